@@ -133,7 +133,9 @@ mod tests {
 
     async fn save(aws: &Canned, discard_at: Option<Timestamp>) -> Result<Saved, Cause> {
         let store = DynamoStore::new(&aws.config().await, "table".into());
-        store.save(&"ada".parse()?, None, &item(), Timers { due: None, discard_at }).await
+        store
+            .save(&"ada".parse()?, None, &item(), Timers { due: None, discard_at, waiting_since: None })
+            .await
     }
 
     #[tokio::test]

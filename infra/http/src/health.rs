@@ -19,13 +19,13 @@ pub(crate) enum Health {
     Ok,
 }
 
-/// `GET /health`: 200 if the store can be read, else 503. It shows no data, and needs no token.
+/// `GET /health`: 200 if the store takes writes, else 503. It shows no data, and needs no token.
 pub fn health(conversations: Arc<dyn Conversations>) -> Router {
     Router::new().route("/health", get(check)).with_state(conversations)
 }
 
 async fn check(State(conversations): State<Arc<dyn Conversations>>) -> Result<Json<Health>, ApiError> {
-    conversations.inspect(&"lull:health".parse()?).await.map_err(|error| {
+    conversations.probe().await.map_err(|error| {
         tracing::warn!(error = error.chain(), "the health check failed");
         ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", error.to_string())
     })?;

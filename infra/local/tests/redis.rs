@@ -65,7 +65,8 @@ impl Drop for Server {
 }
 
 const DURABLE: &str = "--appendonly yes --appendfsync always";
-const TIMERS: Timers = Timers { due: Some(Timestamp(1_000)), discard_at: Some(Timestamp(2_000)) };
+const TIMERS: Timers =
+    Timers { due: Some(Timestamp(1_000)), discard_at: Some(Timestamp(2_000)), waiting_since: None };
 
 fn id() -> ConversationId {
     "+15550100".parse().unwrap()

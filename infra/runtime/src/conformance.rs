@@ -78,7 +78,8 @@ async fn ids_and_bodies_come_back_unchanged(store: &dyn Store) -> Result<(), Cau
         let size = if id == longest { RECORD_BYTES } else { 256 };
         let item = Item { body: (0..=u8::MAX).cycle().take(size).collect(), ..item(1, token) };
         let id: ConversationId = id.parse()?;
-        let timers = Timers { due: None, discard_at: Some(SystemClock.now() + Millis::days(1)) };
+        let timers =
+            Timers { due: None, discard_at: Some(SystemClock.now() + Millis::days(1)), waiting_since: None };
         assert_eq!(
             store.save(&id, None, &item, timers).await?,
             Saved::Done,
@@ -97,8 +98,8 @@ pub async fn due_index(store: &dyn DueIndex) -> Result<(), Cause> {
     // In the future, in case the store also expires items by its own clock.
     let start = SystemClock.now() + Millis::days(2);
     let at = |offset| start + Millis(offset);
-    let due = |offset| Timers { due: Some(at(offset)), discard_at: None };
-    let discard = |offset| Timers { due: None, discard_at: Some(at(offset)) };
+    let due = |offset| Timers { due: Some(at(offset)), discard_at: None, waiting_since: None };
+    let discard = |offset| Timers { due: None, discard_at: Some(at(offset)), waiting_since: None };
     let listed = async |until: Timestamp, limit| -> Result<Vec<(u64, String)>, Cause> {
         let entries = store.due(until, limit).await?;
         Ok(entries.iter().map(|(due, id)| ((*due - start).0, id.to_string())).collect())

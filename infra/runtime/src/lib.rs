@@ -37,6 +37,7 @@ mod pack;
 mod ports;
 mod record;
 mod runtime;
+mod store;
 mod wakeup;
 
 pub use async_trait::async_trait;
@@ -45,9 +46,8 @@ pub use engine::Engine;
 pub use error::{Cause, Error, chain};
 pub use lull_core as core;
 pub use memory::MemoryStore;
-pub use ports::{
-    Conversations, DueIndex, Inspection, Item, Meter, Metric, Outlet, Saved, Stamp, Store, Timers, Wakeups,
-};
+pub use ports::{Conversations, Inspection, Meter, Metric, Outlet, Wakeups};
 pub use record::RECORD_BYTES;
 pub use runtime::{Builder, Delivery, Runtime};
+pub use store::{DueIndex, Item, Page, Saved, Stamp, Store, Timers};
 pub use wakeup::Wakeup;

@@ -1,83 +1,12 @@
 //! What the engine needs from the outside, and what it offers.
 
 use async_trait::async_trait;
-use lull_core::{ConversationId, Millis, Output, OutputKind, Request, Status, Timestamp, View};
+use lull_core::{ConversationId, Millis, Output, OutputKind, Request, Status, View};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::store::PROBED;
 use crate::{Cause, Error, Wakeup};
-
-/// Identifies one write. Both numbers fit an `i64`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, minicbor::Encode, minicbor::Decode)]
-pub struct Stamp {
-    /// Counts the item's writes, from 1.
-    #[n(0)]
-    pub version: u64,
-    /// Random, so that it tells apart two writers of one version.
-    #[n(1)]
-    pub token: u64,
-}
-
-/// A conversation as a store holds it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Item {
-    /// The write that made it.
-    pub stamp: Stamp,
-    /// Opaque, and at most [`RECORD_BYTES`](crate::RECORD_BYTES) long.
-    pub body: Vec<u8>,
-}
-
-/// The times that go with an item. Each write replaces both.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Timers {
-    /// When a [`DueIndex`] should list the conversation. Other stores have no use for it.
-    pub due: Option<Timestamp>,
-    /// When the item may be deleted; until then, or without it, never.
-    pub discard_at: Option<Timestamp>,
-}
-
-/// How a conditional write ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Saved {
-    /// It is durable.
-    Done,
-    /// It certainly did not land. With the item that was there, if the store gets that for free.
-    Conflict(Option<Item>),
-}
-
-/// Holds one item for each conversation. [`conformance`](crate::conformance) tests an implementation.
-#[async_trait]
-pub trait Store: Send + Sync + 'static {
-    /// The item as of the last write that finished. A stale read can lose a timer.
-    async fn load(&self, id: &ConversationId) -> Result<Option<Item>, Cause>;
-
-    /// Atomically replaces the item, if its stamp is `expected`; `None` expects no item.
-    ///
-    /// An error means that the write may have landed. Do not retry inside: a retry would
-    /// meet its own first attempt and call that a conflict.
-    async fn save(
-        &self,
-        id: &ConversationId,
-        expected: Option<Stamp>,
-        item: &Item,
-        timers: Timers,
-    ) -> Result<Saved, Cause>;
-
-    /// Called after a `forget`, for a store that keeps overwritten bytes in a log of its own.
-    async fn scrub(&self) -> Result<(), Cause> {
-        Ok(())
-    }
-}
-
-/// A store that knows which conversations are due, so that a [`Runtime`](crate::Runtime) needs no queue.
-#[async_trait]
-pub trait DueIndex: Store {
-    /// Up to `limit` conversations whose [`Timers::due`] is at most `until`, earliest first.
-    async fn due(&self, until: Timestamp, limit: usize) -> Result<Vec<(Timestamp, ConversationId)>, Cause>;
-
-    /// Deletes the items whose [`Timers::discard_at`] is at most `now`.
-    async fn discard(&self, now: Timestamp) -> Result<(), Cause>;
-}
 
 /// A durable queue of delayed wake-ups.
 #[async_trait]
@@ -134,4 +63,9 @@ pub trait Conversations: Send + Sync + 'static {
 
     /// Shows a conversation. One that lull has never heard of is idle.
     async fn inspect(&self, id: &ConversationId) -> Result<Inspection, Error>;
+
+    /// Succeeds if an input could be stored now. The default only tries a read.
+    async fn probe(&self) -> Result<(), Error> {
+        self.inspect(&PROBED.parse()?).await.map(drop)
+    }
 }

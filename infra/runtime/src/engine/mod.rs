@@ -176,4 +176,8 @@ impl Conversations for Engine {
         let (policy, log_reference) = (self.policy(state.id()).await?, self.log_reference(state.id()));
         Ok(Inspection { view: state.view(self.clock.now(), &policy), log_reference })
     }
+
+    async fn probe(&self) -> Result<(), Error> {
+        self.store.probe().await.map_err(Error::Store)
+    }
 }

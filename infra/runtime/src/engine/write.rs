@@ -160,8 +160,11 @@ impl Engine {
 
         let margin = if self.wakeups.is_some() || record.indexed.is_some() { LONG_QUIET } else { Millis(0) };
         let retained_until = record.state.retained_until(write.policy).filter(|_| record.outbox.is_empty());
-        let timers =
-            Timers { due: record.indexed, discard_at: retained_until.map(|end| end.max(now) + margin) };
+        let timers = Timers {
+            due: record.indexed,
+            discard_at: retained_until.map(|end| end.max(now) + margin),
+            waiting_since: None,
+        };
         Ok((Item { stamp, body: pack(body) }, timers))
     }
 

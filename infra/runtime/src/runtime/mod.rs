@@ -90,4 +90,8 @@ impl Conversations for Runtime {
     async fn inspect(&self, id: &ConversationId) -> Result<Inspection, Error> {
         self.scheduler()?.engine.inspect(id).await
     }
+
+    async fn probe(&self) -> Result<(), Error> {
+        self.scheduler()?.engine.probe().await
+    }
 }
