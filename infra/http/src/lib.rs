@@ -13,4 +13,5 @@ pub use commit::CommitKey;
 pub use error::ApiError;
 pub use gate::{Access, Gate, Tokens, authorize};
 pub use health::health;
-pub use webhooks::{Providers, WEBHOOK_BYTES, webhooks};
+pub use lull_channels::Providers;
+pub use webhooks::{WEBHOOK_BYTES, webhooks};

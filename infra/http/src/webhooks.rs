@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use axum::Router;
 use axum::body::Body;
 use axum::extract::{Path, RawQuery, State};
@@ -12,9 +11,9 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use futures_util::{StreamExt, stream};
-use lull_channels::{Answer, Channel, Channels, Inbox, PROVIDERS, Webhook};
+use lull_channels::{Answer, Channel, Channels, Inbox, PROVIDERS, Providers, Webhook};
 use lull_core::{Refusal, Request};
-use lull_runtime::{Cause, Clock, Conversations, Error, SystemClock};
+use lull_runtime::{Clock, Conversations, Error, SystemClock};
 
 use crate::ApiError;
 use crate::api::read_body;
@@ -23,25 +22,6 @@ use crate::api::read_body;
 pub const WEBHOOK_BYTES: usize = 6 * 1024 * 1024;
 /// Conversations of one webhook that are written at once.
 const CONCURRENCY: usize = 32;
-
-/// Where the providers' settings come from. They are asked for only when a provider is dealt with.
-#[async_trait]
-pub trait Providers: Send + Sync + 'static {
-    /// The settings, perhaps from a cache.
-    async fn channels(&self) -> Result<Arc<Channels>, Cause>;
-
-    /// The settings for a second look, when a request does not pass: they may just have been changed.
-    async fn latest(&self) -> Result<Option<Arc<Channels>>, Cause> {
-        Ok(None)
-    }
-}
-
-#[async_trait]
-impl Providers for Arc<Channels> {
-    async fn channels(&self) -> Result<Arc<Channels>, Cause> {
-        Ok(self.clone())
-    }
-}
 
 #[derive(Clone)]
 struct Webhooks {

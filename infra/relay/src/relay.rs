@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use lull_channels::Providers;
 use lull_core::{Body, Claim, Delivered, Fail, Input, Millis, Output, OutputKind, Refusal, Request, Status};
-use lull_http::Providers;
 use lull_runtime::{Cause, Conversations, Error, Inspection, chain};
 use tokio::join;
 use tokio::time::sleep;

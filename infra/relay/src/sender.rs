@@ -4,9 +4,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use lull_channels::{Call, Channel, Channels, Outcome, Route};
+use lull_channels::{Call, Channel, Channels, Outcome, Providers, Route};
 use lull_core::Output;
-use lull_http::Providers;
 use lull_runtime::{Cause, chain};
 use reqwest::{Client, Url};
 

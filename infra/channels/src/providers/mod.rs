@@ -1,4 +1,4 @@
-//! A module for each provider.
+//! A folder for each provider: its settings and verification, its reading, and its sending.
 
 mod chatwoot;
 mod sendblue;

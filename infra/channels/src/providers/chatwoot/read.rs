@@ -1,46 +1,15 @@
-//! Chatwoot, as an agent bot or through an account's webhook.
+//! Reading Chatwoot's webhooks.
 
-use std::time::Duration;
-
-use lull_core::{ConversationId, Input, SettledBy, Takeover};
-use serde::Deserialize;
+use lull_core::{ConversationId, Input, Takeover};
 use serde_json::{Value, json};
 
-use crate::call::segment;
-use crate::config::{Secret, Settings, Url};
+use super::{Chatwoot, NAME};
 use crate::draft::{Draft, attachment};
 use crate::inbox::conversation;
 use crate::payload::Field;
-use crate::{Call, Channel, Inbox, Objection, Route, Webhook};
+use crate::{Inbound, Inbox, Route};
 
-const NAME: &str = "chatwoot";
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub(crate) struct Chatwoot {
-    signing_secret: Secret,
-    access_token: Option<Secret>,
-    api_url: Option<Url>,
-    /// For an inbox without an agent bot, where no conversation is ever `pending`.
-    #[serde(default)]
-    answer_open: bool,
-}
-
-impl Settings for Chatwoot {
-    /// There is no default, which would send a self-hosted installation's token elsewhere.
-    fn lack(&self) -> Option<&'static str> {
-        let lacks_url = self.access_token.is_some() && self.api_url.is_none();
-        lacks_url.then_some("sending needs apiUrl, such as https://app.chatwoot.com")
-    }
-}
-
-impl Channel for Chatwoot {
-    fn verify(&self, webhook: &Webhook<'_>) -> bool {
-        webhook.fresh_timestamp("x-chatwoot-timestamp").is_some_and(|at| {
-            webhook.is_signed("x-chatwoot-signature", "sha256=", &format!("{at}."), &self.signing_secret)
-        })
-    }
-
+impl Inbound for Chatwoot {
     fn read(&self, body: &[u8]) -> Inbox {
         Inbox::from_json(body, |inbox, event| {
             match event["event"].as_str()? {
@@ -61,48 +30,9 @@ impl Channel for Chatwoot {
             Some(())
         })
     }
-
-    fn text_limit(&self, route: &Route) -> usize {
-        route.limit.unwrap_or(150_000)
-    }
-
-    fn send(&self, route: &Route, text: &str) -> Option<Call> {
-        self.call(route, "messages", json!({ "content": text, "message_type": "outgoing", "private": false }))
-    }
-
-    fn objection(&self, answer: &Value) -> Option<Objection> {
-        let reason = answer["error"].text().or(answer["errors"][0].text())?;
-        Some(Objection::Error(format!("{reason} (Chatwoot error)")))
-    }
-
-    /// Its webhooks tell of a failure, but not of a delivery.
-    fn receipt(&self, answer: &Value) -> Option<(String, SettledBy)> {
-        Some((answer["id"].id()?, SettledBy::Acceptance))
-    }
-
-    fn show_typing(&self, route: &Route, _: &str) -> Option<(Call, Duration)> {
-        Some((self.typing(route, "on")?, Duration::from_secs(20)))
-    }
-
-    fn hide_typing(&self, route: &Route) -> Option<Call> {
-        self.typing(route, "off")
-    }
 }
 
 impl Chatwoot {
-    fn call(&self, route: &Route, action: &str, body: Value) -> Option<Call> {
-        let (api, token) =
-            (Url::base(Some(self.api_url.as_ref()?), ""), self.access_token.as_ref()?.expose());
-        let (account, conversation) = (segment(&route.from), segment(&route.to));
-        let url = format!("{api}/api/v1/accounts/{account}/conversations/{conversation}/{action}");
-        // The documented name has underscores, which proxies often drop. Rails reads both alike.
-        Some(Call::json(url, body).header("api-access-token", "", token))
-    }
-
-    fn typing(&self, route: &Route, status: &str) -> Option<Call> {
-        self.call(route, "toggle_typing_status", json!({ "typing_status": status }))
-    }
-
     fn read_created(&self, inbox: &mut Inbox, event: &Value) -> Option<()> {
         let ((chat, route), id) = (chat(event)?, event["id"].id()?);
         let text = event["content"].text().unwrap_or_default();

@@ -1,40 +1,15 @@
-//! Slack's Events API and Web API.
-
-use std::time::Duration;
+//! Reading Slack's webhooks.
 
 use lull_core::ConversationId;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::config::{Secret, Settings, Url};
+use super::{NAME, Slack};
 use crate::draft::Draft;
 use crate::inbox::conversation;
 use crate::payload::Field;
-use crate::{Answer, Call, Channel, Inbox, Objection, Route, Webhook};
+use crate::{Answer, Inbound, Inbox, Route};
 
-const NAME: &str = "slack";
-const API: &str = "https://slack.com/api";
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub(crate) struct Slack {
-    signing_secret: Secret,
-    bot_token: Option<Secret>,
-    api_url: Option<Url>,
-    /// The user ids whose replies in a thread are a takeover. Slack itself has no such role.
-    #[serde(default)]
-    operators: Vec<String>,
-}
-
-impl Settings for Slack {}
-
-impl Channel for Slack {
-    fn verify(&self, webhook: &Webhook<'_>) -> bool {
-        webhook.fresh_timestamp("x-slack-request-timestamp").is_some_and(|at| {
-            webhook.is_signed("x-slack-signature", "v0=", &format!("v0:{at}:"), &self.signing_secret)
-        })
-    }
-
+impl Inbound for Slack {
     fn read(&self, body: &[u8]) -> Inbox {
         // A press of a button comes as a form, with JSON in one field.
         if body.starts_with(b"payload=") {
@@ -51,45 +26,9 @@ impl Channel for Slack {
             Some(())
         })
     }
-
-    /// Slack itself divides what is longer.
-    fn text_limit(&self, _: &Route) -> usize {
-        4_000
-    }
-
-    fn send(&self, route: &Route, text: &str) -> Option<Call> {
-        // Or `<!channel>` in an answer would notify everyone.
-        let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-        self.call("chat.postMessage", json!({ "channel": route.to, "thread_ts": route.thread, "text": text }))
-    }
-
-    fn objection(&self, answer: &Value) -> Option<Objection> {
-        (answer["ok"] == false).then(|| match answer["error"].text().unwrap_or("no reason given") {
-            "ratelimited" | "rate_limited" => Objection::Throttled(None),
-            error => Objection::Error(format!("{error} (Slack error)")),
-        })
-    }
-
-    fn show_typing(&self, route: &Route, _: &str) -> Option<(Call, Duration)> {
-        Some((self.set_status(route, "processing")?, Duration::from_secs(90)))
-    }
-
-    fn hide_typing(&self, route: &Route) -> Option<Call> {
-        self.set_status(route, "active")
-    }
 }
 
 impl Slack {
-    fn call(&self, method: &str, body: Value) -> Option<Call> {
-        let url = format!("{}/{method}", Url::base(self.api_url.as_ref(), API));
-        Some(Call::json(url, body).bearer(self.bot_token.as_ref()?))
-    }
-
-    fn set_status(&self, route: &Route, status: &str) -> Option<Call> {
-        let body = json!({ "channel_id": route.to, "thread_ts": route.thread.as_ref()?, "status": status });
-        self.call("agents.sessions.setStatus", body)
-    }
-
     /// A mention comes as a `message` and as an `app_mention`. Both are read alike, so either can be first.
     fn read_event(&self, inbox: &mut Inbox, payload: &Value) -> Option<()> {
         let (event, subtype) = (&payload["event"], payload["event"]["subtype"].as_str());

@@ -1,19 +1,14 @@
-//! The Telegram Bot API.
-
-use std::time::Duration;
+//! Reading Telegram's webhooks.
 
 use lull_core::ConversationId;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::config::{Secret, Settings, Url};
+use super::{NAME, Telegram};
 use crate::draft::{Draft, attachment};
 use crate::inbox::conversation;
 use crate::payload::Field;
-use crate::{Answer, Call, Channel, Inbox, Objection, Route, Webhook};
+use crate::{Answer, Inbound, Inbox, Route};
 
-const NAME: &str = "telegram";
-const API: &str = "https://api.telegram.org";
 /// What a person can send besides text. An animation is also a `document` and a venue also a `location`,
 /// so the first that is there counts.
 const MEDIA: [&str; 17] = [
@@ -43,26 +38,7 @@ const NOTICES: &str = "boost_ channel_chat_ chat_background_ chat_owner_ checkli
 /// What every message has.
 const ENVELOPE: [&str; 5] = ["message_id", "from", "chat", "date", "business_connection_id"];
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub(crate) struct Telegram {
-    secret_token: Secret,
-    bot_token: Option<Secret>,
-    api_url: Option<Url>,
-}
-
-impl Settings for Telegram {
-    fn lack(&self) -> Option<&'static str> {
-        let malformed = self.bot_token.is_some() && self.token_parts().is_none();
-        malformed.then_some("botToken must be as BotFather gave it: digits, a colon, then the key")
-    }
-}
-
-impl Channel for Telegram {
-    fn verify(&self, webhook: &Webhook<'_>) -> bool {
-        webhook.carries("x-telegram-bot-api-secret-token", &self.secret_token)
-    }
-
+impl Inbound for Telegram {
     fn read(&self, body: &[u8]) -> Inbox {
         Inbox::from_json(body, |inbox, update| {
             let (kind, content) = update.as_object()?.iter().find(|(kind, _)| *kind != "update_id")?;
@@ -88,50 +64,9 @@ impl Channel for Telegram {
             Some(())
         })
     }
-
-    fn text_limit(&self, _: &Route) -> usize {
-        4_096
-    }
-
-    fn send(&self, route: &Route, text: &str) -> Option<Call> {
-        self.call("sendMessage", route, "text", text)
-    }
-
-    fn objection(&self, answer: &Value) -> Option<Objection> {
-        (answer["ok"] == false).then(|| match answer["parameters"]["retry_after"].as_u64() {
-            Some(seconds) => Objection::Throttled(Some(Duration::from_secs(seconds))),
-            None => {
-                let reason = answer["description"].text().unwrap_or("no reason given");
-                Objection::Error(format!("{reason} (Telegram error {})", answer["error_code"]))
-            }
-        })
-    }
-
-    fn show_typing(&self, route: &Route, _: &str) -> Option<(Call, Duration)> {
-        Some((self.call("sendChatAction", route, "action", "typing")?, Duration::from_secs(4)))
-    }
 }
 
 impl Telegram {
-    /// The bot's id, which is public, and its key.
-    fn token_parts(&self) -> Option<(&str, &str)> {
-        let parts = self.bot_token.as_ref()?.expose().split_once(':');
-        parts.filter(|(id, key)| id.parse::<u64>().is_ok() && !key.is_empty())
-    }
-
-    fn call(&self, method: &str, route: &Route, field: &str, value: &str) -> Option<Call> {
-        let (bot, key) = self.token_parts()?;
-        let number = |id: &str| id.parse::<i64>().ok();
-        let body = json!({
-            "chat_id": number(&route.to),
-            "message_thread_id": route.thread.as_deref().and_then(number),
-            "business_connection_id": Some(&route.from).filter(|id| !id.is_empty()),
-            field: value,
-        });
-        let url = format!("{}/bot{bot}:{key}/{method}", Url::base(self.api_url.as_ref(), API));
-        Some(Call::json(url, body).concealing(key))
-    }
-
     fn chat(&self, message: &Value) -> Option<(ConversationId, Route)> {
         let bot = self.token_parts().map_or("bot", |(id, _)| id);
         let (chat, connection) = (message["chat"]["id"].id()?, message["business_connection_id"].id());

@@ -1,43 +1,16 @@
-//! Sendblue: iMessage, RCS and SMS on one line.
+//! Reading Sendblue's webhooks.
 
-use std::time::Duration;
-
-use lull_core::{ConversationId, Input, SettledBy};
-use serde::Deserialize;
+use lull_core::{ConversationId, Input};
 use serde_json::{Value, json};
 
-use crate::config::{AutomaticReplies, Secret, Settings, Url};
+use super::send::{describe, has_arrived, has_failed};
+use super::{NAME, Sendblue};
 use crate::draft::{Draft, attachment};
 use crate::inbox::conversation;
 use crate::payload::Field;
-use crate::{Call, Channel, Inbox, Objection, Route, Webhook};
+use crate::{Inbound, Inbox, Route};
 
-const NAME: &str = "sendblue";
-const API: &str = "https://api.sendblue.co";
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub(crate) struct Sendblue {
-    signing_secret: Secret,
-    api_key: Option<Secret>,
-    api_secret: Option<Secret>,
-    api_url: Option<Url>,
-    #[serde(default)]
-    automatic_replies: AutomaticReplies,
-}
-
-impl Settings for Sendblue {
-    fn lack(&self) -> Option<&'static str> {
-        (self.api_key.is_some() != self.api_secret.is_some())
-            .then_some("sending needs both apiKey and apiSecret")
-    }
-}
-
-impl Channel for Sendblue {
-    fn verify(&self, webhook: &Webhook<'_>) -> bool {
-        webhook.carries("sb-signing-secret", &self.signing_secret)
-    }
-
+impl Inbound for Sendblue {
     fn read(&self, body: &[u8]) -> Inbox {
         Inbox::from_json(body, |inbox, event| {
             if let Some(is_typing) = event["is_typing"].as_bool() {
@@ -57,47 +30,9 @@ impl Channel for Sendblue {
             Some(())
         })
     }
-
-    fn text_limit(&self, _: &Route) -> usize {
-        18_995
-    }
-
-    fn send(&self, route: &Route, text: &str) -> Option<Call> {
-        let (path, to) =
-            if route.group { ("send-group-message", "group_id") } else { ("send-message", "number") };
-        self.call(path, json!({ "from_number": route.from, to: route.to, "content": text }))
-    }
-
-    fn objection(&self, answer: &Value) -> Option<Objection> {
-        has_failed(answer).then(|| Objection::Error(describe(answer)))
-    }
-
-    fn receipt(&self, answer: &Value) -> Option<(String, SettledBy)> {
-        let settled_by = if has_arrived(answer) { SettledBy::Acceptance } else { SettledBy::Status };
-        Some((answer["message_handle"].id()?, settled_by))
-    }
-
-    fn show_typing(&self, route: &Route, _: &str) -> Option<(Call, Duration)> {
-        Some((self.typing(route, "start")?, Duration::from_secs(25)))
-    }
-
-    fn hide_typing(&self, route: &Route) -> Option<Call> {
-        self.typing(route, "stop")
-    }
 }
 
 impl Sendblue {
-    fn call(&self, path: &str, body: Value) -> Option<Call> {
-        let call = Call::json(format!("{}/api/{path}", Url::base(self.api_url.as_ref(), API)), body);
-        let call = call.header("sb-api-key-id", "", self.api_key.as_ref()?.expose());
-        Some(call.header("sb-api-secret-key", "", self.api_secret.as_ref()?.expose()))
-    }
-
-    fn typing(&self, route: &Route, state: &str) -> Option<Call> {
-        let body = json!({ "from_number": route.from, "number": route.to, "state": state });
-        self.call("send-typing-indicator", body).filter(|_| !route.group)
-    }
-
     /// Every message from the line is reported, whoever sent it, and again at each change of status.
     fn read_outbound(&self, inbox: &mut Inbox, event: &Value) -> Option<()> {
         let ((chat, _), id) = (chat(event, "from_number", "to_number")?, event["message_handle"].id()?);
@@ -184,22 +119,4 @@ fn is_tapback(text: &str) -> bool {
     VERBS.contains(&verb)
         || between("Reacted ", " to").is_some_and(is_emoji)
         || between("Removed ", " from").is_some_and(|mark| REMOVED.contains(&mark) || is_emoji(mark))
-}
-
-/// iMessages can overtake each other until they are delivered, while SMS may never report that.
-fn has_arrived(message: &Value) -> bool {
-    match message["status"].as_str() {
-        Some("SENT") => message["service"] == "SMS" || message["was_downgraded"] == true,
-        status => matches!(status, Some("DELIVERED" | "READ")),
-    }
-}
-
-fn has_failed(message: &Value) -> bool {
-    matches!(message["status"].as_str(), Some("ERROR" | "DECLINED"))
-}
-
-fn describe(message: &Value) -> String {
-    let reason = message["error_message"].text().or(message["message"].text()).unwrap_or("no reason given");
-    let code = message["error_key"].id().or_else(|| message["error_code"].id());
-    format!("{reason} (Sendblue error{})", code.map_or_else(String::new, |code| format!(" {code}")))
 }

@@ -1,52 +1,18 @@
-//! The WhatsApp Cloud API.
-//!
-//! Meta names a person by a business-scoped user id, and adds the phone number only when it may. So the
-//! user id names the conversation, and the number is its alias.
+//! Reading WhatsApp's webhooks.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
-use lull_core::{ConversationId, SettledBy};
-use serde::Deserialize;
+use lull_core::ConversationId;
 use serde_json::{Value, json};
 
-use crate::call::{WINDOW_CLOSED, segment};
-use crate::config::{AutomaticReplies, Secret, Settings, Url};
+use super::send::describe;
+use super::{NAME, UNSUPPORTED, WhatsApp};
 use crate::draft::{Draft, attachment};
 use crate::inbox::conversation;
 use crate::payload::Field;
-use crate::{Call, Channel, Inbox, Objection, Route, Webhook};
+use crate::{Inbound, Inbox, Route};
 
-const NAME: &str = "whatsapp";
-const API: &str = "https://graph.facebook.com/v26.0";
-/// Added to a placeholder's id, since the readable message may follow under the same one.
-const UNSUPPORTED: &str = ":unsupported";
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub(crate) struct WhatsApp {
-    app_secret: Secret,
-    verify_token: Option<Secret>,
-    access_token: Option<Secret>,
-    api_url: Option<Url>,
-    #[serde(default)]
-    automatic_replies: AutomaticReplies,
-}
-
-impl Settings for WhatsApp {}
-
-impl Channel for WhatsApp {
-    fn verify(&self, webhook: &Webhook<'_>) -> bool {
-        webhook.is_signed("x-hub-signature-256", "sha256=", "", &self.app_secret)
-    }
-
-    fn handshake(&self, query: &str) -> Option<String> {
-        let query: HashMap<_, _> = form_urlencoded::parse(query.as_bytes()).collect();
-        let authentic = self.verify_token.as_ref()?.matches(query.get("hub.verify_token")?);
-        let challenge = query.get("hub.challenge")?;
-        (authentic && query.get("hub.mode")? == "subscribe").then(|| challenge.to_string())
-    }
-
+impl Inbound for WhatsApp {
     fn read(&self, body: &[u8]) -> Inbox {
         Inbox::from_json(body, |inbox, payload| {
             for change in payload["entry"].as_array()?.iter().flat_map(|entry| entry["changes"].items()) {
@@ -57,55 +23,9 @@ impl Channel for WhatsApp {
             Some(())
         })
     }
-
-    fn text_limit(&self, _: &Route) -> usize {
-        4_096
-    }
-
-    fn send(&self, route: &Route, text: &str) -> Option<Call> {
-        let kind = if route.group { "group" } else { "individual" };
-        let is_user_id = !route.group && route.to.contains('.');
-        let body = json!({
-            "messaging_product": "whatsapp",
-            "recipient_type": kind,
-            (if is_user_id { "recipient" } else { "to" }): route.to,
-            "type": "text",
-            "text": { "body": text },
-        });
-        self.call(route, body)
-    }
-
-    fn objection(&self, answer: &Value) -> Option<Objection> {
-        let error = answer.get("error")?;
-        Some(match error["code"].as_u64() {
-            // Meta reports its rate limits with status 400.
-            Some(4 | 80_007 | 130_429) => Objection::Throttled(None),
-            Some(131_056) => Objection::Throttled(Some(Duration::from_secs(6))),
-            _ => Objection::Error(describe(error)),
-        })
-    }
-
-    fn receipt(&self, answer: &Value) -> Option<(String, SettledBy)> {
-        Some((answer["messages"][0]["id"].id()?, SettledBy::Status))
-    }
-
-    fn show_typing(&self, route: &Route, message_id: &str) -> Option<(Call, Duration)> {
-        let body = json!({
-            "messaging_product": "whatsapp",
-            "status": "read",
-            "message_id": message_id.trim_end_matches(UNSUPPORTED),
-            "typing_indicator": { "type": "text" },
-        });
-        Some((self.call(route, body)?, Duration::from_secs(20)))
-    }
 }
 
 impl WhatsApp {
-    fn call(&self, route: &Route, body: Value) -> Option<Call> {
-        let url = format!("{}/{}/messages", Url::base(self.api_url.as_ref(), API), segment(&route.from));
-        Some(Call::json(url, body).bearer(self.access_token.as_ref()?))
-    }
-
     fn read_change(&self, inbox: &mut Inbox, value: &Value) -> Option<()> {
         let names = value["contacts"].items().iter().flat_map(|contact| {
             ["user_id", "wa_id"].into_iter().filter_map(move |key| Some((contact[key].text()?, contact)))
@@ -236,13 +156,4 @@ fn text(message: &Value) -> &str {
     let choice = &content[content["type"].text().unwrap_or_default()];
     let places = [&content["body"], &content["caption"], &content["text"], &choice["title"], &choice["body"]];
     places.into_iter().find_map(Field::text).unwrap_or_default()
-}
-
-fn describe(error: &Value) -> String {
-    let places = [&error["error_data"]["details"], &error["message"], &error["title"]];
-    let reason = match error["code"].as_u64() {
-        Some(131_047) => WINDOW_CLOSED,
-        _ => places.into_iter().find_map(Field::text).unwrap_or("no reason given"),
-    };
-    format!("{reason} (WhatsApp error {})", error["code"])
 }

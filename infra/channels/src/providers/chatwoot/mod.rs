@@ -1,0 +1,38 @@
+//! Chatwoot, as an agent bot or through an account's webhook.
+
+mod read;
+mod send;
+
+use serde::Deserialize;
+
+use crate::config::{Secret, Settings, Url};
+use crate::{Channel, Webhook};
+
+const NAME: &str = "chatwoot";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct Chatwoot {
+    signing_secret: Secret,
+    access_token: Option<Secret>,
+    api_url: Option<Url>,
+    /// For an inbox without an agent bot, where no conversation is ever `pending`.
+    #[serde(default)]
+    answer_open: bool,
+}
+
+impl Settings for Chatwoot {
+    /// There is no default, which would send a self-hosted installation's token elsewhere.
+    fn lack(&self) -> Option<&'static str> {
+        let lacks_url = self.access_token.is_some() && self.api_url.is_none();
+        lacks_url.then_some("sending needs apiUrl, such as https://app.chatwoot.com")
+    }
+}
+
+impl Channel for Chatwoot {
+    fn verify(&self, webhook: &Webhook<'_>) -> bool {
+        webhook.fresh_timestamp("x-chatwoot-timestamp").is_some_and(|at| {
+            webhook.is_signed("x-chatwoot-signature", "sha256=", &format!("{at}."), &self.signing_secret)
+        })
+    }
+}

@@ -1,0 +1,102 @@
+//! Reading Twilio's webhooks.
+
+use lull_core::{Input, Takeover};
+use serde_json::{Value, json};
+
+use super::send::describe;
+use super::{NAME, Twilio, WHATSAPP};
+use crate::draft::Draft;
+use crate::inbox::conversation;
+use crate::payload::Field;
+use crate::{Answer, Inbound, Inbox, Route};
+
+impl Inbound for Twilio {
+    fn read(&self, body: &[u8]) -> Inbox {
+        // Twilio would send any other body to the person.
+        let answer = Answer { content_type: "text/xml", body: "<Response/>".into() };
+        let mut inbox = Inbox { answer: Some(answer), ..Inbox::default() };
+        let form: Value = form_urlencoded::parse(body).collect();
+        // Incoming messages have a status too.
+        match form["MessageStatus"].text().or(form["SmsStatus"].text()) {
+            None | Some("received" | "receiving") => inbox.attempt(|inbox| read_message(inbox, &form)),
+            Some(status) => inbox.attempt(|inbox| read_status(inbox, &form, status)),
+        }
+        inbox
+    }
+}
+
+fn read_message(inbox: &mut Inbox, form: &Value) -> Option<()> {
+    if form["MessageType"] == "reaction" {
+        return Some(());
+    }
+    let (line, from) = (form["To"].id()?, form["From"].id()?);
+    // As with the Cloud API, a WhatsApp user's number is only an alias of their user id.
+    let user_id = form["ExternalUserId"].id().filter(|_| from.starts_with(WHATSAPP));
+    let person =
+        user_id.map_or_else(|| from.clone(), |id| format!("{WHATSAPP}{}", id.trim_start_matches(WHATSAPP)));
+    let chat = conversation([NAME, &line, &person])?;
+
+    let media = (0..).map_while(|number| {
+        let url = form[format!("MediaUrl{number}")].text()?;
+        Some(json!({ "type": "media", "url": url, "contentType": form[format!("MediaContentType{number}")] }))
+    });
+    let location = form["Latitude"].text().map(|latitude| {
+        let degrees = |written: Option<&str>| written?.parse::<f64>().ok();
+        json!({
+            "type": "location",
+            "latitude": degrees(Some(latitude)),
+            "longitude": degrees(form["Longitude"].text()),
+            "name": form["Label"],
+            "address": form["Address"],
+        })
+    });
+    let mut metadata = form.without(&[
+        "AccountSid",
+        "ApiVersion",
+        "Body",
+        "From",
+        "MessageSid",
+        "NumMedia",
+        "NumSegments",
+        "ProfileName",
+        "SmsMessageSid",
+        "SmsSid",
+        "SmsStatus",
+        "To",
+    ]);
+    metadata.retain(|name, _| !name.starts_with("MediaUrl") && !name.starts_with("MediaContentType"));
+    let draft = Draft {
+        id: form["MessageSid"].id()?,
+        text: form["Body"].text().or(form["ButtonText"].text()).unwrap_or_default().to_owned(),
+        at: None,
+        author: json!({
+            "id": person,
+            "phone": from.find('+').map(|plus| &from[plus..]),
+            "name": form["ProfileName"],
+        }),
+        attachments: media.chain(location).collect(),
+        metadata,
+        route: Route::new(NAME, &line, &from),
+        alias: conversation([NAME, &line, &from]),
+    };
+    // Twilio blocks every reply from now on. The word comes out as a drop, and no nudge follows it.
+    if form["OptOutType"] == "STOP" {
+        inbox.push(&chat, Input::Takeover(Takeover::default()));
+    }
+    inbox.message(&chat, draft);
+    Some(())
+}
+
+fn read_status(inbox: &mut Inbox, form: &Value, status: &str) -> Option<()> {
+    let error = match status {
+        "sent" | "delivered" | "read" => None,
+        "failed" | "undelivered" | "canceled" => {
+            let reason = form["ChannelStatusMessage"].text().or(form["ErrorMessage"].text());
+            Some(describe(form["ErrorCode"].text().unwrap_or(status), reason))
+        }
+        _ => return Some(()),
+    };
+    let chat = conversation([NAME, &form["From"].id()?, &form["To"].id()?])?;
+    inbox.status(&chat, form["MessageSid"].id()?, error);
+    Some(())
+}
