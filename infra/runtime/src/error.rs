@@ -1,6 +1,6 @@
 //! What can go wrong around the reducer.
 
-use lull_core::Refusal;
+use lull_core::{EventId, Refusal};
 
 /// The error of a port or a handler, with its own chain of causes.
 pub type Cause = Box<dyn std::error::Error + Send + Sync>;
@@ -59,6 +59,16 @@ impl Error {
     pub fn chain(&self) -> String {
         chain(self)
     }
+}
+
+/// An [`Outlet`](crate::Outlet)'s word that it took every other output, and will never take these.
+#[derive(Debug, thiserror::Error)]
+#[error("{} of the outputs can never be published: {error}", outputs.len())]
+pub struct Rejected {
+    /// The outputs that were refused for their content.
+    pub outputs: Vec<EventId>,
+    /// Why, with none of that content.
+    pub error: String,
 }
 
 /// An error and all its causes on one line, for a log.

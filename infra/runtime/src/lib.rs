@@ -43,7 +43,7 @@ mod wakeup;
 pub use async_trait::async_trait;
 pub use clock::{Clock, SystemClock, TokioClock};
 pub use engine::Engine;
-pub use error::{Cause, Error, chain};
+pub use error::{Cause, Error, Rejected, chain};
 pub use lull_core as core;
 pub use memory::MemoryStore;
 pub use ports::{Conversations, Inspection, Meter, Metric, Outlet, Wakeups};
