@@ -61,6 +61,11 @@ Parameters:
     Default: 128
     MinValue: 128
     MaxValue: 10240
+  RelayConcurrency:
+    Description: The most calls to the agent and providers at once, reserved from the account's quota. 0 sets no bound.
+    Type: Number
+    Default: 0
+    MinValue: 0
   RateLimit:
     Description: Requests a second that the API takes before it answers 429.
     Type: Number
@@ -125,6 +130,7 @@ Conditions:
   HasChannels: !Not [!Equals [!Ref ChannelsSecretArn, ""]]
   RelaysSends: !Or [!Condition HasChannels, !Equals [!Ref Sends, published]]
   HasRelay: !Or [!Condition CallsAgent, !Condition RelaysSends]
+  BoundsRelay: !Not [!Equals [!Ref RelayConcurrency, "0"]]
   HasSubscriber: !Or [!Condition HasRelay, !Condition HasExampleAgent]
 
 Globals:
@@ -142,7 +148,10 @@ Globals:
       Variables:
         LULL_STACK_ID: !Ref AWS::StackId
         LULL_STACK_NAME: !Ref AWS::StackName
-        LULL_HAS_AGENT: !If [HasAgent, "true", "false"] # Every engine must agree on whether replies are on.
+        # Every engine must agree on whether replies are on, and on who delivers them.
+        LULL_HAS_AGENT: !If [HasAgent, "true", "false"]
+        LULL_HAS_CHANNELS: !If [HasChannels, "true", "false"]
+        LULL_SENDS: !Ref Sends
 
 Resources:
   # ---- The check: a bad setting fails the deploy before any function receives it.
@@ -150,6 +159,9 @@ Resources:
 
   SettingsCheck:
     Type: AWS::CloudFormation::CustomResource
+    # It holds nothing, and a rollback must not wait on a function that could not start.
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
     Properties:
       ServiceToken: !GetAtt CheckFunction.Arn
       ServiceTimeout: 120
@@ -158,7 +170,19 @@ Resources:
       EventBusName: !Ref EventBusName
       # These make it run again. A binary built for the wrong architecture cannot answer.
       Architecture: !Ref Architecture
-      Release: !Ref CheckFunction.Version
+      Build: !Ref BuildStamp
+
+  # No function loads this. Its ARN changes with each build, which no attribute of a function does. A
+  # function's version would, but Lambda refuses to publish one for code that it already has.
+  BuildStamp:
+    Type: AWS::Serverless::LayerVersion
+    Metadata:
+      BuildMethod: makefile
+    Properties:
+      Description: Makes the settings check run again for each build.
+      LayerName: !Sub ${AWS::StackName}-build
+      ContentUri: functions/check/stamp
+      RetentionPolicy: Delete
 
   CheckFunction:
     Type: AWS::Serverless::Function
@@ -168,7 +192,6 @@ Resources:
     Properties:
       Description: Refuses a deploy whose policy or agent is mistyped, or whose bus is missing.
       Role: !GetAtt CheckRole.Arn
-      AutoPublishAlias: latest
       Timeout: 30
       LoggingConfig: {LogGroup: !Ref Logs}
 
@@ -409,6 +432,8 @@ Resources:
             BatchSize: 10
             MaximumBatchingWindowInSeconds: 0 # With any window, a quiet queue may wait 20 s.
             FunctionResponseTypes: [ReportBatchItemFailures]
+            # With any maximum, a quiet queue keeps five pollers and not two. A tick holds one while it waits.
+            ScalingConfig: {MaximumConcurrency: 1000}
 
   TickRole:
     Type: AWS::IAM::Role
@@ -481,8 +506,12 @@ Resources:
       Timeout: 900 # The policy's reply.timeoutMs ends a call; this is only the most that it can be.
       # Each part leads to the next, and Lambda would cut that chain after 16. A reply has 50 at most.
       RecursiveLoop: Allow
+      ReservedConcurrentExecutions: !If [BoundsRelay, !Ref RelayConcurrency, !Ref AWS::NoValue]
       LoggingConfig: {LogGroup: !Ref Logs}
       EventInvokeConfig:
+        # lull announces again what is not claimed in 30 s. Lambda's own retries would come later, for hours.
+        MaximumEventAgeInSeconds: 60
+        MaximumRetryAttempts: 0
         DestinationConfig:
           OnFailure: {Type: SQS, Destination: !GetAtt DeadEventQueue.Arn}
       Environment:
@@ -495,7 +524,6 @@ Resources:
           LULL_QUEUE_ARN: !GetAtt WakeupQueue.Arn
           LULL_SCHEDULE_GROUP: !Ref ScheduleGroup
           LULL_SCHEDULER_ROLE: !GetAtt SchedulerRole.Arn
-          LULL_SENDS: !Ref Sends
           LULL_AGENT_URL: !If [CallsUrl, !Ref AgentUrl, !Ref AWS::NoValue]
           LULL_AGENT_FUNCTION: !If [CallsFunction, !Ref AgentFunctionArn, !Ref AWS::NoValue]
           LULL_API_URL: !GetAtt Api.ApiEndpoint
@@ -549,10 +577,14 @@ Resources:
           - !If [CallsAgent, nudge, !Ref AWS::NoValue]
           - !If [CallsAgent, expire, !Ref AWS::NoValue]
           - !If [RelaysSends, send, !Ref AWS::NoValue]
+          - !If [HasChannels, handoff, !Ref AWS::NoValue]
         resources: [!Ref AWS::StackId]
+        detail:
+          claimed: [{exists: false}] # The relay already has a claimed send in hand.
       Targets:
         - Id: function
           Arn: !GetAtt RelayFunction.Arn
+          RetryPolicy: {MaximumEventAgeInSeconds: 60}
           DeadLetterConfig: {Arn: !GetAtt DeadEventQueue.Arn}
 
   RelayPermission:
@@ -641,7 +673,7 @@ Resources:
       Principal: events.amazonaws.com
       SourceArn: !GetAtt ExampleAgentRule.Arn
 
-  # What a rule could not hand to either function, and what the function kept failing on.
+  # What a rule could not hand to either function, and what the function failed on.
   DeadEventQueue:
     Type: AWS::SQS::Queue
     Condition: HasSubscriber
@@ -888,7 +920,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Condition: HasSubscriber
     Properties:
-      AlarmDescription: An output never reached the relay or the example agent, or kept crashing it. Read the dead event queue.
+      AlarmDescription: An output did not reach the relay or the example agent in time, or crashed it. Read the dead event queue.
       Namespace: AWS/SQS
       MetricName: ApproximateNumberOfMessagesVisible
       Dimensions: [{Name: QueueName, Value: !GetAtt DeadEventQueue.QueueName}]
@@ -905,7 +937,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Condition: HasRelay
     Properties:
-      AlarmDescription: Outputs wait over 20 s for the relay. Look for its throttles, then for its crashes.
+      AlarmDescription: Outputs wait over 20 s for the relay. Look for its throttles.
       Namespace: AWS/Lambda
       MetricName: AsyncEventAge
       Dimensions: [{Name: FunctionName, Value: !Ref RelayFunction}]
@@ -915,6 +947,33 @@ Resources:
       Threshold: 20000
       EvaluationPeriods: 3
       DatapointsToAlarm: 2
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+      OKActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  AgentFaultsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: CallsAgent
+    Properties:
+      AlarmDescription: Calls to the agent have failed or timed out for three minutes. Mend it before lull gives up on its turns.
+      Metrics:
+        # A share, since a busy stack has a stray error in every minute.
+        - {Id: share, Label: Agent faults for each turn, Expression: "faults / (FILL(turns, 0) + 1)"}
+        - Id: faults
+          ReturnData: false
+          MetricStat:
+            Metric: {Namespace: lull, MetricName: AgentFaults, Dimensions: [{Name: Stack, Value: !Ref AWS::StackName}]}
+            Stat: Sum
+            Period: 60
+        - Id: turns
+          ReturnData: false
+          MetricStat:
+            Metric: {Namespace: lull, MetricName: Turns, Dimensions: [{Name: Stack, Value: !Ref AWS::StackName}]}
+            Stat: Sum
+            Period: 60
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0.1
+      EvaluationPeriods: 3
       TreatMissingData: notBreaching
       AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
       OKActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
@@ -934,7 +993,7 @@ Resources:
           {"type": "metric", "width": 12, "properties": {"title": "Lateness (ms)", "region": "${AWS::Region}", "metrics": [
             ["lull", "Lateness", "Stack", "${AWS::StackName}", {"stat": "p50"}], ["...", {"stat": "p99"}]]}},
           {"type": "metric", "width": 12, "properties": {"title": "Errors and conflicts", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
-            ["lull", "Errors", "Stack", "${AWS::StackName}"], [".", "Conflicts", ".", "."],
+            ["lull", "Errors", "Stack", "${AWS::StackName}"], [".", "AgentFaults", ".", "."], [".", "Conflicts", ".", "."],
             ["AWS/ApiGateway", "4xx", "ApiId", "${Api}"], [".", "5xx", ".", "."]]}},
           {"type": "metric", "width": 12, "properties": {"title": "Webhook latency (ms)", "region": "${AWS::Region}", "metrics": [
             ["AWS/ApiGateway", "Latency", "ApiId", "${Api}", {"stat": "p50"}], ["...", {"stat": "p99"}]]}}
@@ -980,7 +1039,7 @@ Outputs:
     Value: !GetAtt AgentSecret.Id
   DeadEventQueueUrl:
     Condition: HasSubscriber
-    Description: Outputs that never reached the relay or the example agent, or kept crashing it.
+    Description: Outputs that did not reach the relay or the example agent in time, or crashed it.
     Value: !Ref DeadEventQueue
   LogGroup:
     Description: The logs of every function.

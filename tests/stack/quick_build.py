@@ -17,5 +17,10 @@ for name, resource in template["Resources"].items():
         (build / name).mkdir(parents=True)
         subprocess.run(["strip", "-o", build / name / "bootstrap", f"target/debug/{binary}"], check=True)
         resource["Properties"]["CodeUri"] = name
+    elif resource.get("Metadata", {}).get("BuildMethod") == "makefile":
+        (build / name).mkdir(parents=True)
+        make = ["make", "--silent", f"build-{name}", f"ARTIFACTS_DIR={(build / name).resolve()}"]
+        subprocess.run(make, cwd=resource["Properties"]["ContentUri"], check=True)
+        resource["Properties"]["ContentUri"] = name
 
 (build / "template.yaml").write_text(json.dumps(template))

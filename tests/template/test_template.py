@@ -49,6 +49,11 @@ def test_wakeups_are_taken_at_once_and_fail_one_by_one():
     assert trigger["FunctionResponseTypes"] == ["ReportBatchItemFailures"]
 
 
+def test_a_quiet_queue_keeps_its_pollers_and_a_busy_one_is_not_held_back():
+    trigger = properties("TickFunction")["Events"]["Wakeups"]["Properties"]
+    assert trigger["ScalingConfig"] == {"MaximumConcurrency": 1000}
+
+
 def test_a_failed_wakeup_is_retried_then_kept():
     queue = properties("WakeupQueue")
     assert queue["VisibilityTimeout"] >= 6 * properties("TickFunction")["Timeout"]
@@ -110,10 +115,27 @@ def test_each_function_has_a_role_of_its_own_a_timeout_and_logs_that_expire():
 
 def test_no_function_gets_a_policy_that_was_not_checked():
     assert properties("SettingsCheck")["Policy"] == {"Ref": "Policy"}
-    assert properties("SettingsCheck")["Release"] == {"Ref": "CheckFunction.Version"}
     for name in FUNCTIONS:
         variables = properties(name).get("Environment", {}).get("Variables", {})
         assert "LULL_POLICY" not in variables or {"Ref": "SettingsCheck"} in variables.values()
+
+
+def test_each_build_is_checked_and_no_deploy_publishes_a_version():
+    assert properties("SettingsCheck")["Build"] == {"Ref": "BuildStamp"}
+    assert RESOURCES["BuildStamp"]["Metadata"]["BuildMethod"] == "makefile"
+    assert "AutoPublish" not in json.dumps(TEMPLATE)
+    assert not of_type("AWS::Lambda::Version")
+
+
+def test_a_rollback_does_not_call_the_check():
+    assert RESOURCES["SettingsCheck"]["DeletionPolicy"] == "Retain"
+
+
+def test_every_engine_is_told_who_answers_and_who_delivers():
+    shared = TEMPLATE["Globals"]["Function"]["Environment"]["Variables"]
+    assert shared["LULL_HAS_AGENT"] == {"Fn::If": ["HasAgent", "true", "false"]}
+    assert shared["LULL_HAS_CHANNELS"] == {"Fn::If": ["HasChannels", "true", "false"]}
+    assert shared["LULL_SENDS"] == {"Ref": "Sends"}
 
 
 def test_scheduler_may_queue_wakeups_for_this_stack_alone():
@@ -186,6 +208,35 @@ def test_the_relay_may_invoke_the_named_agent_alone_and_holds_no_api_token():
     ]
     assert "Token" not in json.dumps(grants)
     assert properties("RelayFunction")["RecursiveLoop"] == "Allow"
+
+
+def test_nothing_hands_the_relay_an_old_event():
+    [target] = properties("RelayRule")["Targets"]
+    invoke = properties("RelayFunction")["EventInvokeConfig"]
+    assert target["RetryPolicy"]["MaximumEventAgeInSeconds"] == invoke["MaximumEventAgeInSeconds"] == 60
+    assert invoke["MaximumRetryAttempts"] == 0
+
+
+def test_the_relay_reserves_no_concurrency_unless_asked_to():
+    assert TEMPLATE["Parameters"]["RelayConcurrency"]["Default"] == 0
+    assert TEMPLATE["Conditions"]["BoundsRelay"] == {
+        "Fn::Not": [{"Fn::Equals": [{"Ref": "RelayConcurrency"}, "0"]}]
+    }
+    assert properties("RelayFunction")["ReservedConcurrentExecutions"] == {
+        "Fn::If": ["BoundsRelay", {"Ref": "RelayConcurrency"}, {"Ref": "AWS::NoValue"}]
+    }
+
+
+def test_a_failing_agent_is_reported_after_three_bad_minutes_in_a_row():
+    alarm = properties("AgentFaultsAlarm")
+    stats = {each["Id"]: each["MetricStat"] for each in alarm["Metrics"] if each.get("ReturnData") is False}
+    assert stats["faults"]["Metric"] == {
+        "Namespace": "lull",
+        "MetricName": "AgentFaults",
+        "Dimensions": properties("ErrorsAlarm")["Dimensions"],
+    }
+    assert {stat["Period"] for stat in stats.values()} == {60}
+    assert alarm.get("DatapointsToAlarm", 3) == alarm["EvaluationPeriods"] == 3
 
 
 def test_the_example_agent_goes_through_the_api_like_any_other():
