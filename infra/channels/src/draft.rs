@@ -27,6 +27,20 @@ pub(crate) struct Draft {
 }
 
 impl Draft {
+    /// A text, about which nothing else is known.
+    pub fn new(id: String, text: &str, route: Route) -> Self {
+        Self {
+            id,
+            text: text.to_owned(),
+            at: None,
+            author: Value::Null,
+            attachments: Vec::new(),
+            metadata: Map::new(),
+            route,
+            alias: None,
+        }
+    }
+
     /// The message, and whether all that the person sent is in it.
     pub fn fit(self) -> (Incoming, bool) {
         let Self { id, text, at, author, attachments, mut metadata, route, alias } = self;

@@ -19,7 +19,7 @@ pub use call::{Call, Objection, Outcome};
 pub use config::{BadConfig, Channels, PROVIDERS};
 pub use inbox::{Answer, Inbox};
 pub use outbound::Outbound;
-pub use route::Route;
+pub use route::{Ephemeral, Prompt, Route};
 pub use source::Providers;
 pub use split::split;
 pub use webhook::Webhook;

@@ -1,10 +1,11 @@
 //! Where an answer goes.
 
-use lull_core::{Json, limits};
+use lull_core::{Json, Timestamp, limits};
 use serde::{Deserialize, Serialize};
 
 /// Where an answer goes. It is stored with the conversation, so a field may be added but never changed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Route {
     /// The provider.
     pub via: String,
@@ -22,11 +23,54 @@ pub struct Route {
     /// The longest text that a network behind the provider takes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub limit: Option<usize>,
+    /// The person's topic among a Telegram channel's direct messages.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub direct_topic: Option<String>,
+    /// Set where the rest of the group must not see the answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ephemeral: Option<Ephemeral>,
+}
+
+/// The one member of a group who may see an answer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ephemeral {
+    /// Their user id.
+    pub user: String,
+    /// What they last did, where the network asks for proof that they turned to the bot.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<Prompt>,
+}
+
+/// What entitles a bot to an ephemeral answer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Prompt {
+    /// An ephemeral message.
+    Message {
+        /// The network's id for it.
+        id: i64,
+        /// When it was sent.
+        at: Timestamp,
+    },
+    /// A press of a button.
+    Press {
+        /// The network's id for it.
+        id: String,
+    },
 }
 
 impl Route {
     pub(crate) fn new(via: &str, from: &str, to: &str) -> Self {
-        Self { via: via.into(), from: from.into(), to: to.into(), thread: None, group: false, limit: None }
+        Self {
+            via: via.into(),
+            from: from.into(),
+            to: to.into(),
+            thread: None,
+            group: false,
+            limit: None,
+            direct_topic: None,
+            ephemeral: None,
+        }
     }
 
     pub(crate) fn to_json(&self) -> Option<Json> {

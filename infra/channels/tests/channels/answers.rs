@@ -27,6 +27,10 @@ fn a_rate_limit_is_recognised_however_it_is_put() {
     assert_eq!(outcome("whatsapp", 400, None, json!({ "error": { "code": 131056 } })), after(6));
     assert_eq!(outcome("chatwoot", 503, Some("2"), json!("busy")), after(2));
     assert_eq!(outcome("sendblue", 429, Some("soon"), json!({})), Outcome::Later(None));
+    for (status, code) in [(200, json!(4001)), (400, json!("4001")), (500, json!(5003))] {
+        let limited = json!({ "status": "ERROR", "error_code": code });
+        assert_eq!(outcome("sendblue", status, None, limited), Outcome::Later(None));
+    }
 
     let date = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(100));
     let Outcome::Later(Some(wait)) = outcome("slack", 429, Some(&date), json!({})) else {

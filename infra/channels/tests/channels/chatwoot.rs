@@ -70,3 +70,53 @@ fn the_limit_is_that_of_the_network_behind_the_inbox() {
     let route = message(read("chatwoot", sms)).route.unwrap().parse().unwrap();
     assert_eq!(channels().get("chatwoot").unwrap().text_limit(&route), 1_600);
 }
+
+#[test]
+fn automatic_mail_calls_and_blocked_contacts_are_left_alone() {
+    for changes in [
+        json!({ "content_attributes": { "email": { "auto_reply": true } } }),
+        json!({ "content_type": "voice_call" }),
+        json!({ "sender": { "id": 4711, "blocked": true } }),
+        json!({ "conversation": { "id": 42, "meta": { "sender": { "blocked": true } } } }),
+    ] {
+        assert_eq!(with("chatwoot-message", changes), NOTHING);
+    }
+    let subject_only = json!({ "content": null, "content_attributes": { "email": { "subject": "Open?" } } });
+    assert_eq!(with("chatwoot-message", subject_only), ["chatwoot:3:42 message 71: Open?"]);
+}
+
+#[test]
+fn only_the_inboxes_that_are_named_are_read() {
+    let channels = Channels::parse(r#"{"chatwoot": {"signingSecret": "s", "inboxes": [5]}}"#).unwrap();
+    let count =
+        |event: Value| lines(channels.get("chatwoot").unwrap().read(event.to_string().as_bytes())).len();
+    assert_eq!(count(sample("chatwoot-message")), 1);
+    assert_eq!(count(vary("chatwoot-message", "/inbox", json!({ "id": 6 }))), 0);
+    let opened =
+        json!({ "event": "conversation_opened", "id": 42, "account_id": 3, "inbox_id": 6, "status": "open" });
+    assert_eq!(count(opened), 0);
+}
+
+#[test]
+fn a_last_word_in_a_resolved_conversation_is_kept_and_takes_nothing_over() {
+    let last_word = vary("chatwoot-operator", "/conversation", json!({ "status": "resolved" }));
+    assert_eq!(
+        lines(read("chatwoot", last_word)),
+        ["chatwoot:3:42 echo 72: Let me check.", "chatwoot:3:42 release"]
+    );
+}
+
+#[test]
+fn an_answer_is_no_template() {
+    for (text, template) in [
+        (r#"{"a": 1} and 5%}"#, r#"{"a": 1} and 5%}"#),
+        ("Hi {{contact.email}}", "Hi {{ '{' }}{contact.email}}"),
+        ("{% if a %}", "{{ '{' }}% if a %}"),
+        ("`{{a}}` ` {{b}}", "`{{a}}` ` {{ '{' }}{b}}"),
+        ("{`a`", "{{ '{' }}`a`"),
+        ("`{% endraw %}`", "`{% endraw %}{{ '{' }}{% raw %}% endraw %}`"),
+    ] {
+        let question = message(read("chatwoot", sample("chatwoot-message")));
+        assert_eq!(answer("chatwoot", question, text)["content"], template);
+    }
+}

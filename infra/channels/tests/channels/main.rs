@@ -78,3 +78,12 @@ fn message(mut inbox: Inbox) -> Incoming {
 fn value(json: &Option<Json>) -> Value {
     json!(json)
 }
+
+/// The body of the call that answers a message, with the last segment of its URL as `call`.
+fn answer(provider: &str, message: Incoming, text: &str) -> Value {
+    let route = message.route.unwrap().parse().unwrap();
+    let call = channels().get(provider).unwrap().send(&route, text).unwrap();
+    let mut body: Value = serde_json::from_str(&call.body).unwrap();
+    body["call"] = call.url.rsplit('/').next().into();
+    body
+}

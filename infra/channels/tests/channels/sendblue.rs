@@ -57,3 +57,12 @@ fn an_agent_that_sends_for_itself_is_not_taken_for_a_human() {
     assert_eq!(status(json!({ "status": "SENT" })), NOTHING);
     assert_eq!(status(json!({ "status": "SENT", "seat_id": "s1" })), [format!("{CHAT} echo out1: It is.")]);
 }
+
+#[test]
+fn an_app_card_is_a_message() {
+    let card = vary("sendblue-message", "", json!({ "content": "", "app_card": { "revision": 2 } }));
+    assert_eq!(
+        json!(message(read("sendblue", card)).attachments),
+        json!([{ "type": "app_card", "revision": 2 }])
+    );
+}

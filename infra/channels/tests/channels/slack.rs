@@ -6,6 +6,21 @@ fn with(changes: Value) -> Inbox {
     read("slack", vary("slack-message", "/event", changes))
 }
 
+fn interact(payload: &Value) -> Inbox {
+    read(
+        "slack",
+        form_urlencoded::Serializer::new(String::new()).append_pair("payload", &payload.to_string()).finish(),
+    )
+}
+
+fn ephemeral_press(thread: Option<&str>, mut action: Value) -> Inbox {
+    action["action_ts"] = "9.5".into();
+    interact(&json!({
+        "type": "block_actions", "team": { "id": "T100" }, "user": { "id": "U4711" }, "actions": [action],
+        "container": { "is_ephemeral": true, "channel_id": "C200", "message_ts": "9.0", "thread_ts": thread },
+    }))
+}
+
 #[test]
 fn the_handshake_is_answered() {
     assert_eq!(read("slack", sample("slack-handshake")).answer.unwrap().body, "a-challenge");
@@ -36,6 +51,8 @@ fn bots_notices_and_reactions_are_nothing() {
     for changes in [
         json!({ "bot_id": "B1" }),
         json!({ "user": "UBOT" }),
+        json!({ "user": "USLACK", "channel": "D300" }),
+        json!({ "bot_id": "B1", "app_id": "A100", "channel": "D300" }),
         json!({ "subtype": "channel_join" }),
         json!({ "type": "reaction_added" }),
     ] {
@@ -74,9 +91,7 @@ fn files_and_presses_are_messages() {
         "message": { "ts": "9.0", "thread_ts": "1798880400.000200" },
         "actions": [{ "action_ts": "9.5", "text": { "text": "Two & more" }, "value": "2" }],
     });
-    let form =
-        form_urlencoded::Serializer::new(String::new()).append_pair("payload", &press.to_string()).finish();
-    assert_eq!(lines(read("slack", form)), [format!("{THREAD} message press:9.5: Two & more")]);
+    assert_eq!(lines(interact(&press)), [format!("{THREAD} message press:9.5: Two & more")]);
 }
 
 #[test]
@@ -91,4 +106,61 @@ fn an_answer_cannot_notify_the_channel() {
             .body
             .contains("&lt;!channel&gt;")
     );
+}
+
+#[test]
+fn a_shared_channel_belongs_to_the_workspace_of_the_installation() {
+    let chat =
+        |changes| read("slack", vary("slack-message", "", changes)).requests[0].conversation.to_string();
+    assert_eq!(chat(json!({ "team_id": "TGUEST" })), THREAD);
+    let organization = json!({
+        "team_id": "TGUEST", "context_team_id": "T100", "is_ext_shared_channel": true,
+        "authorizations": [{ "enterprise_id": "E1", "team_id": null, "user_id": "UBOT" }],
+    });
+    assert_eq!(chat(organization), THREAD);
+}
+
+#[test]
+fn who_speaks_follows_from_whom_they_address_even_through_an_app() {
+    let reply = |user, text, app: Option<&str>| {
+        let thread = "1798880400.000200";
+        lines(with(json!({ "user": user, "text": text, "bot_id": app, "ts": "9.0", "thread_ts": thread })))
+    };
+    assert_eq!(reply("UOPS", "Mine", Some("B1")), [format!("{THREAD} echo 9.0: Mine")]);
+    assert_eq!(reply("U4711", "<@UBOT> hi", Some("B1")), [format!("{THREAD} message 9.0: <@UBOT> hi")]);
+    assert_eq!(reply("UOPS", "<@UBOT|lull> hi", None), [format!("{THREAD} message 9.0: <@UBOT|lull> hi")]);
+    assert_eq!(reply("UOPS", "&lt;@UBOT&gt;", None), [format!("{THREAD} echo 9.0: <@UBOT>")]);
+    assert_eq!(lines(with(json!({ "bot_id": "B1", "channel": "D300" }))).len(), 1);
+}
+
+#[test]
+fn a_press_on_an_ephemeral_message_is_a_press() {
+    let button = || json!({ "text": { "text": "Two" }, "value": "2" });
+    let in_thread = ephemeral_press(Some("1798880400.000200"), button());
+    assert_eq!(lines(in_thread), [format!("{THREAD} message press:9.5: Two")]);
+
+    let call = answer("slack", message(ephemeral_press(None, button())), "Booked");
+    assert_eq!((&call["call"], &call["user"]), (&json!("chat.postEphemeral"), &json!("U4711")));
+    assert_eq!(call.get("thread_ts"), None);
+}
+
+#[test]
+fn every_kind_of_menu_says_what_was_picked() {
+    let option = |label| json!({ "text": { "text": label }, "value": "v" });
+    for (action, label) in [
+        (json!({ "selected_option": option("Soup") }), "Soup"),
+        (json!({ "selected_options": [option("Soup"), option("Tea")] }), "Soup, Tea"),
+        (json!({ "selected_date": "2027-01-08" }), "2027-01-08"),
+        (json!({ "selected_users": ["U1", "U2"] }), "U1, U2"),
+    ] {
+        assert_eq!(message(ephemeral_press(None, action)).text, label);
+    }
+    assert_eq!(lines(ephemeral_press(None, json!({ "selected_options": [] }))), NOTHING);
+}
+
+#[test]
+fn a_forward_without_a_word_is_a_message() {
+    let forward =
+        message(with(json!({ "text": "", "attachments": [{ "is_share": true, "text": "Closed" }] })));
+    assert_eq!((forward.text.as_str(), &json!(forward.attachments)[0]["text"]), ("", &json!("Closed")));
 }

@@ -72,3 +72,87 @@ fn only_the_business_owners_own_hand_is_an_echo() {
     assert_eq!(owner("sender_business_bot", json!({ "id": 77 })), NOTHING);
     assert_eq!(message(with("business_message", json!({ "business_connection_id": "b" }))).message_id, "7");
 }
+
+#[test]
+fn each_person_who_writes_to_a_channel_has_a_conversation_which_its_staff_take_over() {
+    let direct = |person: u32, from: u32| {
+        let topic = json!({ "topic_id": person, "user": { "id": person } });
+        let chat = json!({ "id": -207, "type": "supergroup", "is_direct_messages": true });
+        with(
+            "message",
+            json!({ "chat": chat, "from": { "id": from }, "direct_messages_topic": topic, "text": "hi" }),
+        )
+    };
+    assert_eq!(lines(direct(501, 501)), ["telegram:77:-207:direct:501 message 7: hi"]);
+    assert_eq!(lines(direct(502, 9)), ["telegram:77:-207:direct:502 echo 7: hi"]);
+    let call = answer("telegram", message(direct(502, 502)), "hello");
+    assert_eq!((&call["chat_id"], &call["direct_messages_topic_id"]), (&json!(-207), &json!(502)));
+}
+
+fn ephemeral(id: u32, date: i64) -> Value {
+    let chat = json!({ "id": -100, "type": "supergroup" });
+    json!({ "chat": chat, "message_id": 0, "ephemeral_message_id": id, "date": date, "text": "/balance" })
+}
+
+#[test]
+fn ephemeral_commands_are_told_apart_and_kept_from_the_group() {
+    let command = |id, date| with("message", ephemeral(id, date));
+    assert_eq!(lines(command(1, 5)), ["telegram:77:-100:ephemeral:4711 message ephemeral:1:5: /balance"]);
+    assert_ne!(message(command(1, 5)).message_id, message(command(1, 6)).message_id);
+
+    let to_sender = json!({ "receiver_user_id": 4711 });
+    let prompt = answer("telegram", message(command(2, jiff::Timestamp::now().as_second() + 600)), "12");
+    assert_eq!(prompt["ephemeral_message_parameters"], to_sender);
+    assert_eq!(prompt["reply_parameters"], json!({ "ephemeral_message_id": 2 }));
+    let late = answer("telegram", message(command(2, 5)), "12");
+    assert_eq!((&late["ephemeral_message_parameters"], late.get("reply_parameters")), (&to_sender, None));
+
+    let route = message(command(1, 5)).route.unwrap().parse().unwrap();
+    assert!(channels().get("telegram").unwrap().show_typing(&route, "1").is_none());
+}
+
+#[test]
+fn a_press_on_an_ephemeral_message_is_answered_to_whoever_pressed() {
+    let press = read("telegram", vary("telegram-press", "/callback_query/message", ephemeral(1, 5)));
+    assert_eq!(
+        answer("telegram", message(press), "12")["ephemeral_message_parameters"],
+        json!({ "receiver_user_id": 4711, "callback_query_id": "9001" })
+    );
+}
+
+#[test]
+fn a_rich_message_gives_its_words_and_its_media() {
+    let paragraph = |text| json!({ "type": "paragraph", "text": text });
+    let link = json!({ "type": "url", "text": "menu", "url": "https://cafe.example" });
+    let blocks = json!([
+        paragraph(json!(["From the ", { "type": "bold", "text": link }, ":"])),
+        { "type": "list", "items": [{ "label": "1.", "blocks": [paragraph(json!("soup"))] }] },
+        { "type": "table", "cells": [[{ "text": "tea" }, { "text": "2" }]] },
+        { "type": "collage", "blocks": [{ "type": "photo", "photo": [{ "file_id": "p" }], "caption": { "text": "this" } }] },
+    ]);
+    let rich = message(with("message", json!({ "text": null, "rich_message": { "blocks": blocks } })));
+    assert_eq!(rich.text, "From the menu (https://cafe.example):\n1. soup\ntea | 2\nthis");
+    assert_eq!(json!(rich.attachments), json!([{ "type": "photo", "file_id": "p" }]));
+}
+
+#[test]
+fn what_a_person_shares_is_a_message_and_what_merely_happens_is_not() {
+    let only = |field: &str| with("message", json!({ "text": null, field: { "id": 1 } }));
+    for kind in ["users_shared", "chat_shared", "game", "invoice", "passport_data"] {
+        assert_eq!(json!(message(only(kind)).attachments)[0]["type"], kind);
+    }
+    for notice in ["managed_bot_created", "poll_option_added", "community_chat_joined"] {
+        assert_eq!(lines(only(notice)), NOTHING, "{notice}");
+    }
+}
+
+#[test]
+fn machines_are_left_alone_and_an_anonymous_administrator_is_not_one() {
+    let bot = json!({ "id": 9, "is_bot": true });
+    assert_eq!(lines(with("message", json!({ "from": bot }))), NOTHING);
+    assert_eq!(lines(with("message", json!({ "is_automatic_forward": true }))), NOTHING);
+    assert_eq!(
+        message(with("message", json!({ "from": bot, "sender_chat": { "id": -100 } }))).message_id,
+        "7"
+    );
+}

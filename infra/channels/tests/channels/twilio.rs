@@ -45,3 +45,10 @@ fn an_opt_out_silences_the_bot_and_yes_is_still_a_message() {
         ["twilio:+12025550100:+12025550143 message SMin1: yes"]
     );
 }
+
+#[test]
+fn a_pick_and_a_form_are_messages_and_leave_to_call_is_not() {
+    assert_eq!(message(with("Body=t2&ListId=t2&ListTitle=Two")).text, "Two");
+    assert_eq!(message(with("Body=&FlowData=%7B%7D")).text, "{}");
+    assert_eq!(lines(with("Body=VOICE_CALL_REQUEST&ButtonPayload=ACCEPTED")), NOTHING);
+}

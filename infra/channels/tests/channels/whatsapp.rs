@@ -96,6 +96,9 @@ fn reactions_notices_and_other_fields_are_nothing() {
     for kind in ["reaction", "system"] {
         assert_eq!(lines(with(json!({ "type": kind }))), NOTHING);
     }
+    for (kind, inner) in [("interactive", "call_permission_reply"), ("unsupported", "poll_update")] {
+        assert_eq!(lines(with(json!({ "type": kind, kind: { "type": inner } }))), NOTHING);
+    }
     for field in ["history", "standby"] {
         let other = vary("whatsapp-message", "/entry/0/changes/0", json!({ "field": field }));
         assert_eq!(lines(read("whatsapp", other)), NOTHING);

@@ -1,5 +1,6 @@
 //! Chatwoot, as an agent bot or through an account's webhook.
 
+mod liquid;
 mod read;
 mod send;
 
@@ -19,6 +20,8 @@ pub(crate) struct Chatwoot {
     /// For an inbox without an agent bot, where no conversation is ever `pending`.
     #[serde(default)]
     answer_open: bool,
+    /// The inboxes that are the bot's, since an account's webhook covers them all.
+    inboxes: Option<Vec<u64>>,
 }
 
 impl Settings for Chatwoot {

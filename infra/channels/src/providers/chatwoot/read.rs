@@ -13,6 +13,7 @@ impl Inbound for Chatwoot {
     fn read(&self, body: &[u8]) -> Inbox {
         Inbox::from_json(body, |inbox, event| {
             match event["event"].as_str()? {
+                _ if self.leaves_alone(event) => {}
                 "message_created" if event["private"] != true => self.read_created(inbox, event)?,
                 "message_updated" if event["private"] != true => read_updated(inbox, event)?,
                 "conversation_typing_on" if !is_staff(&event["user"]) && event["is_private"] != true => {
@@ -33,14 +34,31 @@ impl Inbound for Chatwoot {
 }
 
 impl Chatwoot {
+    /// Whether it is about another inbox, or about a contact whom staff have blocked.
+    fn leaves_alone(&self, event: &Value) -> bool {
+        let thread = thread(event);
+        let inbox = event["inbox"]["id"].as_u64().or(thread["inbox_id"].as_u64());
+        let is_foreign = self.inboxes.as_ref().zip(inbox).is_some_and(|(own, inbox)| !own.contains(&inbox));
+        is_foreign || event["sender"]["blocked"] == true || thread["meta"]["sender"]["blocked"] == true
+    }
+
     fn read_created(&self, inbox: &mut Inbox, event: &Value) -> Option<()> {
         let ((chat, route), id) = (chat(event)?, event["id"].id()?);
-        let text = event["content"].text().unwrap_or_default();
+        let (mail, status) =
+            (&event["content_attributes"]["email"], event["conversation"]["status"].as_str());
+        let text = event["content"].text().or(mail["subject"].text()).unwrap_or_default();
         match event["message_type"].as_str() {
-            Some("outgoing") if is_by_hand(event) => inbox.echo(&chat, id, text),
+            Some("outgoing") if is_by_hand(event) => {
+                inbox.echo(&chat, id, text);
+                // A last word takes nothing over. The person's next message reopens the conversation for
+                // the bot, and may well arrive before the news of that.
+                if status == Some("resolved") {
+                    inbox.push(&chat, Input::Release);
+                }
+            }
+            Some("incoming") if mail["auto_reply"] == true || event["content_type"] == "voice_call" => {}
             Some("incoming") => {
                 // Bots are sent the messages of conversations that humans have, for as long as they do.
-                let status = event["conversation"]["status"].as_str();
                 if !self.answer_open && matches!(status, Some("open" | "snoozed")) {
                     inbox.push(&chat, Input::Takeover(Takeover::default()));
                 }
@@ -99,21 +117,16 @@ fn draft(event: &Value, id: String, text: &str, contact: &Value, route: Route) -
         "private",
         "sender",
     ]);
-    Draft {
-        id,
-        text: text.to_owned(),
-        at: None,
-        author,
-        attachments: Vec::new(),
-        metadata,
-        route,
-        alias: None,
-    }
+    Draft { author, metadata, ..Draft::new(id, text, route) }
 }
 
 /// An event about a conversation is that conversation; any other holds it.
+fn thread(event: &Value) -> &Value {
+    event.get("conversation").unwrap_or(event)
+}
+
 fn chat(event: &Value) -> Option<(ConversationId, Route)> {
-    let thread = event.get("conversation").unwrap_or(event);
+    let thread = thread(event);
     let accounts = [
         &event["account"]["id"],
         &thread["account"]["id"],

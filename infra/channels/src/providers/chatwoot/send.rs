@@ -5,7 +5,7 @@ use std::time::Duration;
 use lull_core::SettledBy;
 use serde_json::{Value, json};
 
-use super::Chatwoot;
+use super::{Chatwoot, liquid};
 use crate::call::segment;
 use crate::config::Url;
 use crate::payload::Field;
@@ -17,7 +17,12 @@ impl Outbound for Chatwoot {
     }
 
     fn send(&self, route: &Route, text: &str) -> Option<Call> {
-        self.call(route, "messages", json!({ "content": text, "message_type": "outgoing", "private": false }))
+        let content = liquid::escape(text);
+        self.call(
+            route,
+            "messages",
+            json!({ "content": content, "message_type": "outgoing", "private": false }),
+        )
     }
 
     fn objection(&self, answer: &Value) -> Option<Objection> {

@@ -72,14 +72,12 @@ fn read_message(inbox: &mut Inbox, event: &Value) -> Option<()> {
     }
     let (chat, route) = chat(event, "to_number", "from_number")?;
     let media = event["media_url"].text().map(|url| json!({ "type": "media", "url": url }));
-    let location = event["location"].is_object().then(|| attachment("location", &event["location"]));
+    let objects = ["location", "app_card"].into_iter().filter(|kind| event[kind].is_object());
     let sender = event["from_number"].text().or(event["number"].text());
     let draft = Draft {
-        id: event["message_handle"].id()?,
-        text: text.to_owned(),
         at: event["date_sent"].instant(),
         author: json!({ "id": sender, "phone": sender.filter(|sender| sender.starts_with('+')) }),
-        attachments: media.into_iter().chain(location).collect(),
+        attachments: media.into_iter().chain(objects.map(|kind| attachment(kind, &event[kind]))).collect(),
         metadata: event.without(&[
             "accountEmail",
             "content",
@@ -96,8 +94,7 @@ fn read_message(inbox: &mut Inbox, event: &Value) -> Option<()> {
             "status",
             "to_number",
         ]),
-        route,
-        alias: None,
+        ..Draft::new(event["message_handle"].id()?, text, route)
     };
     inbox.message(&chat, draft);
     Some(())

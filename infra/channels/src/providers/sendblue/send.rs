@@ -24,6 +24,10 @@ impl Outbound for Sendblue {
     }
 
     fn objection(&self, answer: &Value) -> Option<Objection> {
+        // The account's rate limit, and the server's. Neither has a status of its own.
+        if matches!(answer["error_code"].id().as_deref(), Some("4001" | "5003")) {
+            return Some(Objection::Throttled(None));
+        }
         has_failed(answer).then(|| Objection::Error(describe(answer)))
     }
 

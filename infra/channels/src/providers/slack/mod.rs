@@ -1,5 +1,6 @@
 //! Slack's Events API and Web API.
 
+mod press;
 mod read;
 mod send;
 

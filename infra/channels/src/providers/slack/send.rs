@@ -20,7 +20,12 @@ impl Outbound for Slack {
     fn send(&self, route: &Route, text: &str) -> Option<Call> {
         // Or `<!channel>` in an answer would notify everyone.
         let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-        self.call("chat.postMessage", json!({ "channel": route.to, "thread_ts": route.thread, "text": text }))
+        let user = route.ephemeral.as_ref().map(|only| &only.user);
+        let method = if user.is_some() { "chat.postEphemeral" } else { "chat.postMessage" };
+        self.call(
+            method,
+            json!({ "channel": route.to, "thread_ts": route.thread, "user": user, "text": text }),
+        )
     }
 
     fn objection(&self, answer: &Value) -> Option<Objection> {

@@ -1,5 +1,7 @@
 //! The Telegram Bot API.
 
+mod chat;
+mod content;
 mod read;
 mod send;
 
@@ -32,6 +34,10 @@ impl Channel for Telegram {
 }
 
 impl Telegram {
+    fn bot_id(&self) -> &str {
+        self.token_parts().map_or("bot", |(id, _)| id)
+    }
+
     /// The bot's id, which is public, and its key.
     fn token_parts(&self) -> Option<(&str, &str)> {
         let parts = self.bot_token.as_ref()?.expose().split_once(':');

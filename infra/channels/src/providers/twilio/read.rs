@@ -26,7 +26,8 @@ impl Inbound for Twilio {
 }
 
 fn read_message(inbox: &mut Inbox, form: &Value) -> Option<()> {
-    if form["MessageType"] == "reaction" {
+    let is_call_permission = form["Body"] == "VOICE_CALL_REQUEST" && form["ButtonPayload"].text().is_some();
+    if form["MessageType"] == "reaction" || is_call_permission {
         return Some(());
     }
     let (line, from) = (form["To"].id()?, form["From"].id()?);
@@ -65,10 +66,10 @@ fn read_message(inbox: &mut Inbox, form: &Value) -> Option<()> {
         "To",
     ]);
     metadata.retain(|name, _| !name.starts_with("MediaUrl") && !name.starts_with("MediaContentType"));
+    // The body of a pick from a list is its id, and a form that was filled in has none.
+    let places = ["ListTitle", "Body", "ButtonText", "FlowData", "InteractiveData"];
+    let text = places.into_iter().find_map(|place| form[place].text()).unwrap_or_default();
     let draft = Draft {
-        id: form["MessageSid"].id()?,
-        text: form["Body"].text().or(form["ButtonText"].text()).unwrap_or_default().to_owned(),
-        at: None,
         author: json!({
             "id": person,
             "phone": from.find('+').map(|plus| &from[plus..]),
@@ -76,8 +77,8 @@ fn read_message(inbox: &mut Inbox, form: &Value) -> Option<()> {
         }),
         attachments: media.chain(location).collect(),
         metadata,
-        route: Route::new(NAME, &line, &from),
         alias: conversation([NAME, &line, &from]),
+        ..Draft::new(form["MessageSid"].id()?, text, Route::new(NAME, &line, &from))
     };
     // Twilio blocks every reply from now on. The word comes out as a drop, and no nudge follows it.
     if form["OptOutType"] == "STOP" {

@@ -88,7 +88,7 @@ impl Change<'_> {
         let kind = message["type"].text().unwrap_or_default();
         let content = &message[kind];
         match kind {
-            "reaction" | "system" | "request_welcome" => {}
+            _ if is_notice(message) => {}
             "edit" => inbox.edit(&chat, content["original_message_id"].id()?, text(&content["message"])),
             "revoke" => inbox.delete(&chat, content["original_message_id"].id()?),
             _ => {
@@ -102,9 +102,9 @@ impl Change<'_> {
                 let carried = if attachments.is_empty() { "text" } else { kind };
                 let Person { user_id, phone, profile } = &person;
                 let to = group.as_ref().or(phone.as_ref()).or(user_id.as_ref())?;
+                let route = Route { group: group.is_some(), ..Route::new(NAME, &self.line, to) };
+                let id = message["id"].id()? + if kind == "unsupported" { UNSUPPORTED } else { "" };
                 let draft = Draft {
-                    id: message["id"].id()? + if kind == "unsupported" { UNSUPPORTED } else { "" },
-                    text: text(message).to_owned(),
                     at: message["timestamp"].instant(),
                     author: json!({
                         "id": user_id.as_ref().or(phone.as_ref()),
@@ -114,11 +114,11 @@ impl Change<'_> {
                     }),
                     attachments,
                     metadata: message.without(&["id", "from", "from_user_id", "timestamp", carried]),
-                    route: Route { group: group.is_some(), ..Route::new(NAME, &self.line, to) },
                     alias: phone
                         .as_ref()
                         .filter(|_| group.is_none())
                         .and_then(|phone| self.conversation(phone)),
+                    ..Draft::new(id, text(message), route)
                 };
                 inbox.message(&chat, draft);
             }
@@ -128,7 +128,7 @@ impl Change<'_> {
 
     /// Someone wrote from the WhatsApp Business app. The API's own sends have no echo.
     fn read_echo(&self, inbox: &mut Inbox, echo: &Value) -> Option<()> {
-        if !matches!(echo["type"].as_str(), Some("reaction" | "edit" | "revoke")) {
+        if !is_notice(echo) && !matches!(echo["type"].as_str(), Some("edit" | "revoke")) {
             let chat = self.conversation_with(&self.person(&echo["to_user_id"], &echo["to"]))?;
             inbox.echo(&chat, echo["id"].id()?, text(echo));
         }
@@ -150,10 +150,30 @@ impl Change<'_> {
     }
 }
 
+/// Whether it only tells of something that was done, and says nothing.
+fn is_notice(message: &Value) -> bool {
+    let kind = message["type"].text().unwrap_or_default();
+    match (kind, message[kind]["type"].text().unwrap_or_default()) {
+        ("reaction" | "system" | "request_welcome" | "ephemeral" | "pin", _) => true,
+        ("interactive", inner) => inner == "call_permission_reply",
+        ("unsupported", inner) => {
+            matches!(inner, "edit" | "keep_in_chat" | "pin" | "poll_update" | "reaction" | "revoke")
+        }
+        _ => false,
+    }
+}
+
 /// What was written, or the label of what was pressed.
 fn text(message: &Value) -> &str {
     let content = &message[message["type"].text().unwrap_or_default()];
     let choice = &content[content["type"].text().unwrap_or_default()];
-    let places = [&content["body"], &content["caption"], &content["text"], &choice["title"], &choice["body"]];
+    let places = [
+        &content["body"],
+        &content["caption"],
+        &content["text"],
+        &choice["title"],
+        &choice["body"],
+        &choice["response_json"],
+    ];
     places.into_iter().find_map(Field::text).unwrap_or_default()
 }
