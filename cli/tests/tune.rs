@@ -70,6 +70,22 @@ fn the_recommended_policy_is_quicker_and_does_in_replay_what_was_promised() {
 }
 
 #[test]
+fn outputs_give_the_figures_of_the_log_behind_them_whatever_the_wait() {
+    let folder = folder_with_log();
+    let clean = report(folder.path(), &[]);
+    fs::rename(folder.path().join("log.jsonl"), folder.path().join("inputs.jsonl")).unwrap();
+    for (policy, cuts_in) in [(r#"{"quietMs": 100}"#, true), (r#"{"quietMs": 5000}"#, false)] {
+        fs::write(folder.path().join("policy.json"), policy).unwrap();
+        let replay = ["replay", "--policy", "policy.json", "--agent-time", "3s", "inputs.jsonl"];
+        fs::write(folder.path().join("log.jsonl"), stdout(folder.path(), &replay)).unwrap();
+        let read = report(folder.path(), &[]);
+        assert_eq!([&read["messages"], &read["bursts"], &read["people"]], [400, 240, 24], "{policy}");
+        assert_eq!(read["comparisons"], clean["comparisons"], "{policy}");
+        assert_eq!(read["earlyReplies"] != 0, cuts_in, "{policy}");
+    }
+}
+
+#[test]
 fn a_stricter_goal_is_met_or_said_to_be_missed() {
     let folder = folder_with_log();
     let comparison = &report(folder.path(), &["--max-split", "0"])["comparisons"][0];

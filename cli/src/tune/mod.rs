@@ -27,7 +27,7 @@ const SAMPLE_MESSAGES: usize = 60_000;
 /// The options of `lull tune`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// CSV or JSON Lines with conversation, sender, time and text; - for stdin. Without it,
+    /// A log of messages as CSV or JSON, or lull's own outputs or history; - for stdin. Without it,
     /// synthetic traffic
     file: Option<PathBuf>,
     /// How long your agent takes to answer
@@ -84,8 +84,7 @@ fn measure(args: &Args) -> Result<Report> {
         messages,
         bursts: everyone.iter().copied().flatten().filter(|said| !said.goes_on).count(),
         people: everyone.len(),
-        our_messages: traffic.ours,
-        dithered: traffic.dithered,
+        reading: traffic.reading,
         sampled_messages: sample.map(count),
         comparisons: modes.into_iter().map(|mode| sweep.compare(mode)).collect::<Result<_>>()?,
     })

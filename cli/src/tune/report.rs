@@ -5,6 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::sweep::Comparison;
+use super::traffic::Reading;
 use super::trial::{Score, Trial};
 
 /// Below this, the share of bursts split is uncertain by about six points or more, either way.
@@ -17,9 +18,8 @@ pub struct Report {
     pub messages: usize,
     pub bursts: usize,
     pub people: usize,
-    /// Messages from our own side, which only end bursts.
-    pub our_messages: usize,
-    pub dithered: bool,
+    #[serde(flatten)]
+    pub reading: Reading,
     /// The messages on which `trials` were run, if not all.
     pub sampled_messages: Option<usize>,
     pub comparisons: Vec<Comparison>,
@@ -38,18 +38,8 @@ impl fmt::Display for Report {
             )?;
         }
         writeln!(f, "Messages: {}. Bursts: {}. People: {}.", self.messages, self.bursts, self.people)?;
-        match self.our_messages {
-            0 if self.synthetic => {}
-            0 => writeln!(
-                f,
-                "Every sender counts as a person. If some are your agents, name them with --ours."
-            )?,
-            ours => {
-                writeln!(f, "Messages from your side, which end a burst and are not waited for: {ours}.")?
-            }
-        }
-        if self.dithered {
-            writeln!(f, "Times are whole seconds, so each was given a seeded fraction.")?;
+        if !self.synthetic {
+            self.reading.fmt(f)?;
         }
         if self.bursts < FEW_BURSTS {
             writeln!(f, "With under {FEW_BURSTS} bursts, what is recommended may fit this log by chance.")?;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use csv::{Position, Reader, ReaderBuilder, StringRecord, Trim};
 
 use super::columns::{Column, Field, Layout};
-use super::{Rows, required};
+use super::rows::Rows;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// The header is looked for among this many rows.
@@ -22,9 +22,10 @@ struct Header {
 pub fn read(text: &str, chosen: &[Column], rows: &mut Rows) -> Result<()> {
     let header = header(text, chosen).context("the file is empty")?;
     let Header { layout, names, .. } = &header;
-    layout
-        .require(required(chosen).chain([Field::Text]))
-        .with_context(|| format!("line {}", line(text, names)))?;
+    let required = chosen.iter().map(|column| column.field);
+    for field in required.chain([Field::Conversation, Field::Time, Field::Text]) {
+        layout.require(field, chosen).with_context(|| format!("line {}", line(text, names)))?;
+    }
 
     let mut reader = reader(text, header.separator);
     reader.records().nth(header.row);
@@ -37,8 +38,10 @@ pub fn read(text: &str, chosen: &[Column], rows: &mut Rows) -> Result<()> {
         let start = record.position().map_or(0, Position::byte) as usize;
         let source = text.get(start..reader.position().byte() as usize);
         let line = line(text, &record);
+        let cell = |place| record.get(place).unwrap_or("").into();
+        rows.clues.gather(layout, cell);
         check_shape(&record, source.unwrap_or_default(), names.len())
-            .and_then(|()| rows.push(line, layout, |place| record.get(place).unwrap_or("").into()))
+            .and_then(|()| rows.push(line, layout.row(cell)))
             .with_context(|| format!("line {line}"))?;
     }
     Ok(())

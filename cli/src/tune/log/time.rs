@@ -3,9 +3,11 @@
 use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
 use jiff::civil::{Date, Time};
+use jiff::fmt::rfc2822::DateTimeParser;
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
+use lull_core::Timestamp;
 
 const DATES: &[&str] = &[
     "%Y-%m-%d",
@@ -31,8 +33,7 @@ const TIMES: &[&str] = &["%I:%M:%S%.f %p", "%H:%M:%S%.f", "%I:%M %p", "%H:%M"];
 const DAY_MS: f64 = 86_400_000.0;
 /// 1970 and 2100, in the days that spreadsheets count.
 const SHEET_DAYS: (f64, f64) = (25_569.0, 73_051.0);
-/// The year 9999.
-const LATEST_MS: f64 = 253_402_300_800_000.0;
+const LATEST_MS: f64 = Timestamp::MAX.0 as f64;
 
 /// Which comes first in a date such as 01/02/2024.
 #[derive(Debug, Clone, Copy, ValueEnum)]
@@ -101,7 +102,7 @@ impl TimeColumn {
                 (_, DateOrder::Dmy) => bail!("line {line}: the date does not read day first"),
                 (_, DateOrder::Mdy) => bail!("line {line}: the date does not read month first"),
             };
-            if !(0.0..LATEST_MS).contains(&ms) {
+            if !(0.0..=LATEST_MS).contains(&ms) {
                 bail!("line {line}: the time is before 1970 or after 9999");
             }
             Ok(ms.round() as u64)
@@ -174,7 +175,7 @@ fn stamp(text: &str) -> Option<Stamp> {
     if let Ok(number) = text.replacen(',', ".", 1).parse() {
         return Some(Stamp::Number(number));
     }
-    if let Some(ms) = iso(text) {
+    if let Some(ms) = iso(text).or_else(|| rfc_2822(text)) {
         return Some(Stamp::Exact(ms));
     }
     // Spreadsheets put a no-break space before AM and PM.
@@ -189,6 +190,10 @@ fn iso(text: &str) -> Option<i64> {
     let pieces = Pieces::parse(text).ok()?;
     let offset = pieces.to_numeric_offset().unwrap_or(Offset::UTC);
     epoch_ms(pieces.date(), pieces.time()?, offset)
+}
+
+fn rfc_2822(text: &str) -> Option<i64> {
+    Some(DateTimeParser::new().parse_timestamp(text).ok()?.as_millisecond())
 }
 
 /// A date in one of `formats`, then a time of day, then perhaps a zone.
@@ -258,6 +263,8 @@ mod tests {
             "15-Mar-24 14:30:05",
             "March 15, 2024 at 2:30:05 pm",
             "Fri, 15 Mar 2024 14:30:05 GMT",
+            "Fri, 15 Mar 2024 14:30:05 +0000",
+            "Fri, 15 Mar 2024 07:30:05 PDT",
             "1710513005",
             "1710513005.000200",
             "1710513005000",

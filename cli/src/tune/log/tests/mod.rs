@@ -1,3 +1,6 @@
+mod exports;
+mod own;
+
 use clap::Parser;
 
 use super::*;
@@ -20,7 +23,11 @@ fn parse(text: &str, options: &[&str]) -> Result<Traffic> {
 }
 
 fn refusal(text: &str) -> String {
-    format!("{:#}", parse(text, &[]).unwrap_err())
+    refusal_with(text, &[])
+}
+
+fn refusal_with(text: &str, options: &[&str]) -> String {
+    format!("{:#}", parse(text, options).unwrap_err())
 }
 
 /// Each person's messages, as their text and whether the burst goes on.
@@ -33,7 +40,7 @@ fn bursts(traffic: &Traffic) -> Vec<Vec<(&str, bool)>> {
 fn our_side_ends_a_burst_and_is_not_waited_for() {
     let traffic = parse(CLEAN, &[]).unwrap();
     assert_eq!(bursts(&traffic), [[("hi", true), ("open, today?", false), ("thanks", false)]]);
-    assert_eq!((traffic.ours, traffic.people[0].messages[0].at), (1, 1_710_513_005_250));
+    assert_eq!((traffic.reading.our_messages, traffic.people[0].messages[0].at), (1, 1_710_513_005_250));
 }
 
 #[test]
@@ -59,14 +66,22 @@ fn exports_read_like_the_clean_file() {
         {"at": 1710513015250, "from": {"id": 1}, "text": "thanks"}]}]"#;
     let clean = parse(CLEAN, &[]).unwrap();
     for export in [spreadsheet, lines, nested] {
-        assert_eq!(parse(export, &[]).unwrap(), clean, "{export}");
+        assert_eq!(parse(export, &[]).unwrap().people, clean.people, "{export}");
     }
 }
 
 #[test]
 fn options_name_what_is_not_known() {
     let export = CLEAN.replace("time,", "Enviado em,").replace("agent", "Loja");
-    assert_eq!(refusal(&export), "line 1: found no time column; name it with --column time=NAME");
+    let columns = r#""conversation", "sender", "Enviado em", "text""#;
+    assert_eq!(
+        refusal(&export),
+        format!("line 1: found no time column among {columns}; name it with --column time=NAME")
+    );
+    assert_eq!(
+        refusal_with(&export, &["--column", "time=Sent"]),
+        format!(r#"line 1: found no column "Sent" for the time; there are {columns}"#)
+    );
     let options = ["--column", "time=Enviado em", "--ours", "loja"];
     assert_eq!(parse(&export, &options).unwrap(), parse(CLEAN, &[]).unwrap());
 }
