@@ -93,7 +93,7 @@ Parameters:
     Default: "false"
     AllowedValues: ["true", "false"]
   PointInTimeRecovery:
-    Description: Whether the table can be restored to any moment of the last seven days.
+    Description: Whether the tables can be restored to any moment of the last seven days.
     Type: String
     Default: "true"
     AllowedValues: ["true", "false"]
@@ -282,6 +282,7 @@ Resources:
           LULL_POLICY: !Ref Policy
           LULL_LOG_SALT: !Ref SettingsCheck
           LULL_TABLE: !Ref Table
+          LULL_HISTORY_TABLE: !Ref HistoryTable
           LULL_BUS: !If [OwnsBus, !Ref Bus, !Ref EventBusName]
           LULL_QUEUE_URL: !Ref WakeupQueue
           LULL_QUEUE_ARN: !GetAtt WakeupQueue.Arn
@@ -301,6 +302,11 @@ Resources:
           - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
       ManagedPolicyArns: [!Ref LogAccess, !Ref EngineAccess]
       Policies:
+        - PolicyName: list-waiting
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: dynamodb:Query, Resource: !Sub "${Table.Arn}/index/waiting"}
         - PolicyName: read-secrets
           PolicyDocument:
             Version: "2012-10-17"
@@ -321,8 +327,31 @@ Resources:
     UpdateReplacePolicy: Retain
     Properties:
       BillingMode: PAY_PER_REQUEST
-      AttributeDefinitions: [{AttributeName: id, AttributeType: S}]
+      AttributeDefinitions:
+        - {AttributeName: id, AttributeType: S}
+        - {AttributeName: w, AttributeType: "N"}
+        - {AttributeName: p, AttributeType: S}
       KeySchema: [{AttributeName: id, KeyType: HASH}]
+      GlobalSecondaryIndexes:
+        # Only a conversation that waits for a human has these keys, so no other pays for the index.
+        - IndexName: waiting
+          KeySchema: [{AttributeName: w, KeyType: HASH}, {AttributeName: p, KeyType: RANGE}]
+          Projection: {ProjectionType: KEYS_ONLY}
+      TimeToLiveSpecification: {AttributeName: ttl, Enabled: true}
+      PointInTimeRecoverySpecification: !If
+        - HasRecovery
+        - {PointInTimeRecoveryEnabled: true, RecoveryPeriodInDays: 7}
+        - {PointInTimeRecoveryEnabled: false}
+
+  # Empty, and so free, until the policy turns history on.
+  HistoryTable:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      BillingMode: PAY_PER_REQUEST
+      AttributeDefinitions: [{AttributeName: id, AttributeType: S}, {AttributeName: "n", AttributeType: "N"}]
+      KeySchema: [{AttributeName: id, KeyType: HASH}, {AttributeName: "n", KeyType: RANGE}]
       TimeToLiveSpecification: {AttributeName: ttl, Enabled: true}
       PointInTimeRecoverySpecification: !If
         - HasRecovery
@@ -340,6 +369,9 @@ Resources:
           - Effect: Allow
             Action: [dynamodb:GetItem, dynamodb:PutItem]
             Resource: !GetAtt Table.Arn
+          - Effect: Allow
+            Action: [dynamodb:PutItem, dynamodb:Query, dynamodb:DeleteItem]
+            Resource: !GetAtt HistoryTable.Arn
           - Effect: Allow
             Action: sqs:SendMessage
             Resource: !GetAtt WakeupQueue.Arn
@@ -419,6 +451,7 @@ Resources:
           LULL_POLICY: !Ref Policy
           LULL_LOG_SALT: !Ref SettingsCheck
           LULL_TABLE: !Ref Table
+          LULL_HISTORY_TABLE: !Ref HistoryTable
           LULL_BUS: !If [OwnsBus, !Ref Bus, !Ref EventBusName]
           LULL_QUEUE_URL: !Ref WakeupQueue
           LULL_QUEUE_ARN: !GetAtt WakeupQueue.Arn
@@ -519,6 +552,7 @@ Resources:
           LULL_POLICY: !Ref Policy
           LULL_LOG_SALT: !Ref SettingsCheck
           LULL_TABLE: !Ref Table
+          LULL_HISTORY_TABLE: !Ref HistoryTable
           LULL_BUS: !If [OwnsBus, !Ref Bus, !Ref EventBusName]
           LULL_QUEUE_URL: !Ref WakeupQueue
           LULL_QUEUE_ARN: !GetAtt WakeupQueue.Arn
@@ -1021,6 +1055,9 @@ Outputs:
   TableName:
     Description: The conversations. The table stays when the stack is deleted.
     Value: !Ref Table
+  HistoryTableName:
+    Description: What was said, if the policy keeps history. The table stays when the stack is deleted.
+    Value: !Ref HistoryTable
   WakeupQueueUrl:
     Description: Timers on their way.
     Value: !Ref WakeupQueue

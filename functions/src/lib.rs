@@ -40,7 +40,7 @@ pub fn engine(aws: &SdkConfig) -> anyhow::Result<Engine> {
         schedule_group: setting("LULL_SCHEDULE_GROUP")?,
         scheduler_role: setting("LULL_SCHEDULER_ROLE")?,
     };
-    let store = DynamoStore::new(aws, setting("LULL_TABLE")?);
+    let store = DynamoStore::new(aws, setting("LULL_TABLE")?).with_history(setting("LULL_HISTORY_TABLE")?);
     let wakeups = SqsWakeups::new(aws, route, Arc::new(SystemClock));
     let outlet = EventBridgeOutlet::new(aws, setting("LULL_BUS")?, setting("LULL_STACK_ID")?);
 

@@ -39,6 +39,7 @@ class Lull:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
+            restore_signals=False,  # SIGXFSZ stays ignored, so a limit on file size acts as a full disk.
         )
         self.stdout: list[str] = []
         self.stderr: list[str] = []

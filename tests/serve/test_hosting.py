@@ -1,6 +1,8 @@
 """What docs/self-hosting.md promises."""
 
 import json
+import resource
+import secrets
 import signal
 import subprocess
 import time
@@ -104,6 +106,31 @@ def test_an_outage_of_redis_shows_in_health_and_loses_nothing(serve, start_redis
     assert lull.request("/health", token="")[0] == 200
     assert "the connection to Redis failed" in lull.log
     assert not [secret for secret in (Redis.PASSWORD, TOKEN, "15550100", "during") if secret in lull.log]
+
+
+def test_a_full_disk_shows_in_health_until_there_is_room(serve):
+    lull = serve()
+
+    def leave_room(size):
+        resource.prlimit(lull.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    def health():
+        return lull.request("/health", token="")[0]
+
+    def send(number):
+        body = {"conversationId": f"c{number}", "messageId": "m", "text": secrets.token_hex(15_000)}
+        return lull.request("/v1/message", body)[0]
+
+    assert health() == 200
+    leave_room(300_000)
+    failed = next(number for number in range(99) if send(number) == 500)
+    assert health() == 503
+    leave_room(resource.RLIM_INFINITY)
+    until(lambda: health() == 200)
+    assert send(failed) == 200
+
+    leave_room(0)
+    until(lambda: health() == 503)  # With no traffic at all.
 
 
 def test_prefixes_keep_two_services_apart(serve, start_redis):

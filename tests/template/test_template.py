@@ -72,14 +72,29 @@ def test_a_queue_is_encrypted_and_keeps_messages_as_long_as_it_can(name):
     assert "FifoQueue" not in properties(name), "a FIFO queue takes no delay for a message"
 
 
-def test_the_table_expires_items_can_be_restored_and_outlives_the_stack():
-    table = RESOURCES["Table"]
+@pytest.mark.parametrize("name", of_type("AWS::DynamoDB::Table"))
+def test_a_table_expires_items_can_be_restored_and_outlives_the_stack(name):
+    table = RESOURCES[name]
+    assert table["Properties"]["BillingMode"] == "PAY_PER_REQUEST"
     assert table["DeletionPolicy"].startswith("Retain")
     assert table["UpdateReplacePolicy"] == "Retain"
     assert table["Properties"]["TimeToLiveSpecification"] == {"AttributeName": "ttl", "Enabled": True}
     _, recovery, _ = table["Properties"]["PointInTimeRecoverySpecification"]["Fn::If"]
     assert recovery["PointInTimeRecoveryEnabled"]
     assert TEMPLATE["Parameters"]["PointInTimeRecovery"]["Default"] == "true"
+
+
+def test_the_waiting_index_holds_no_text_and_is_the_only_one():
+    [index] = properties("Table")["GlobalSecondaryIndexes"]  # An update can add no more than one.
+    assert index["IndexName"] == "waiting"
+    assert [key["AttributeName"] for key in index["KeySchema"]] == ["w", "p"]
+    assert index["Projection"] == {"ProjectionType": "KEYS_ONLY"}
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_function_has_both_tables_or_neither(name):
+    variables = properties(name).get("Environment", {}).get("Variables", {})
+    assert ("LULL_TABLE" in variables) == ("LULL_HISTORY_TABLE" in variables)
 
 
 def test_the_api_is_throttled_and_may_call_ingest():

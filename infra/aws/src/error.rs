@@ -21,6 +21,9 @@ pub enum Error {
     /// The table holds an item that lull did not write.
     #[error("an item in the table has no valid `{0}`")]
     ForeignItem(&'static str),
+    /// History is on, and the store was given no table for it.
+    #[error("there is no table for history; name one with DynamoStore::with_history")]
+    NoHistoryTable,
     /// A secret was stored as binary.
     #[error("the secret {0} must be stored as a string")]
     BinarySecret(String),

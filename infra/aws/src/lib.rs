@@ -3,6 +3,7 @@
 //! Give each the one [`lambda_config`], so that they share connections. None builds its SDK client
 //! before its first call.
 
+mod attributes;
 mod bus;
 #[cfg(test)]
 mod canned;
@@ -10,6 +11,7 @@ mod client;
 mod connector;
 mod error;
 mod function;
+mod history;
 mod secrets;
 mod table;
 mod wakeups;

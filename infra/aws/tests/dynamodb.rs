@@ -1,7 +1,8 @@
 //! The store conformance suite against the emulator's DynamoDB: `tests/run dynamodb`.
 
 use aws_sdk_dynamodb::types::{
-    AttributeDefinition, BillingMode, KeySchemaElement, KeyType, ScalarAttributeType,
+    AttributeDefinition, BillingMode, GlobalSecondaryIndex, KeySchemaElement, KeyType, Projection,
+    ProjectionType, ScalarAttributeType,
 };
 use lull_aws::DynamoStore;
 use lull_runtime::{Cause, conformance};
@@ -12,15 +13,36 @@ async fn conforms() -> Result<(), Cause> {
     let on_loopback = config.endpoint_url().is_some_and(|url| url.starts_with("http://127.0.0.1:"));
     assert!(on_loopback, "this test needs the emulator: start it with `tests/run dynamodb`");
 
-    let id = AttributeDefinition::builder().attribute_name("id").attribute_type(ScalarAttributeType::S);
-    aws_sdk_dynamodb::Client::new(&config)
+    let attribute =
+        |name, kind| AttributeDefinition::builder().attribute_name(name).attribute_type(kind).build();
+    let key = |name, kind| KeySchemaElement::builder().attribute_name(name).key_type(kind).build();
+    let table = aws_sdk_dynamodb::Client::new(&config)
         .create_table()
-        .table_name("conformance")
         .billing_mode(BillingMode::PayPerRequest)
-        .attribute_definitions(id.build()?)
-        .key_schema(KeySchemaElement::builder().attribute_name("id").key_type(KeyType::Hash).build()?)
+        .attribute_definitions(attribute("id", ScalarAttributeType::S)?)
+        .key_schema(key("id", KeyType::Hash)?);
+    let waiting = GlobalSecondaryIndex::builder()
+        .index_name("waiting")
+        .key_schema(key("w", KeyType::Hash)?)
+        .key_schema(key("p", KeyType::Range)?)
+        .projection(Projection::builder().projection_type(ProjectionType::KeysOnly).build());
+    table
+        .clone()
+        .table_name("conversations")
+        .attribute_definitions(attribute("w", ScalarAttributeType::N)?)
+        .attribute_definitions(attribute("p", ScalarAttributeType::S)?)
+        .global_secondary_indexes(waiting.build()?)
+        .send()
+        .await?;
+    table
+        .table_name("history")
+        .attribute_definitions(attribute("n", ScalarAttributeType::N)?)
+        .key_schema(key("n", KeyType::Range)?)
         .send()
         .await?;
 
-    conformance::store(&DynamoStore::new(&config, "conformance".into())).await
+    conformance::whole_store(
+        &DynamoStore::new(&config, "conversations".into()).with_history("history".into()),
+    )
+    .await
 }

@@ -177,9 +177,9 @@ fn webhooks() -> Value {
 fn health(types: &mut SchemaGenerator) -> Value {
     json!({
         "operationId": "health",
-        "summary": "Says whether the store can be read. Only `lull serve` has it.",
+        "summary": "Says whether the store takes writes. Only `lull serve` has it.",
         "security": [],
-        "responses": responses(response::<Health>("It can.", types), &[503]),
+        "responses": responses(response::<Health>("It does.", types), &[503]),
     })
 }
 

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use crate::ApiError;
 
-/// The store can be read.
+/// The store takes writes.
 #[derive(Serialize, JsonSchema)]
 #[serde(tag = "status", rename_all = "camelCase")]
 pub(crate) enum Health {

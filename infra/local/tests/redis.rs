@@ -7,9 +7,10 @@ use std::process::{Child, Command, Stdio};
 use std::thread::sleep;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use lull_core::{ConversationId, Timestamp};
 use lull_local::{RedisError, RedisStore};
-use lull_runtime::{DueIndex, Item, Saved, Stamp, Store, Timers, chain, conformance};
+use lull_runtime::{DueIndex, Item, Page, Saved, Stamp, Store, Timers, chain, conformance};
 use redis::{FromRedisValue, cmd};
 use tempfile::TempDir;
 
@@ -56,6 +57,11 @@ impl Server {
         let words: Vec<_> = command.split(' ').collect();
         cmd(words[0]).arg(&words[1..]).query(&mut redis::Client::open(self.url()).unwrap()).unwrap()
     }
+
+    fn dump(&self, prefix: &str) -> BTreeMap<String, Vec<u8>> {
+        let keys: Vec<String> = self.run(&format!("KEYS {prefix}*"));
+        keys.iter().map(|key| (key.replace(prefix, ""), self.run(&format!("DUMP {key}")))).collect()
+    }
 }
 
 impl Drop for Server {
@@ -76,6 +82,10 @@ fn item() -> Item {
     Item { stamp: Stamp { version: 3, token: 9_007_199_254_740_993 }, body: b"hello".into() }
 }
 
+fn page() -> Page {
+    Page { number: 7, body: b"hi".into() }
+}
+
 async fn eventually_load(store: &RedisStore) -> Option<Item> {
     for _ in 0..100 {
         if let Ok(item) = store.load(&id()).await {
@@ -91,14 +101,15 @@ async fn conforms_in_both_protocols_and_keeps_prefixes_apart() {
     let server = Server::start("");
     for protocol in ["resp2", "resp3"] {
         let url = format!("{}?protocol={protocol}", server.url());
-        let store = RedisStore::connect(&url, protocol).await.unwrap();
-        conformance::store(&store).await.unwrap();
-        conformance::due_index(&store).await.unwrap();
+        let store = async |name| RedisStore::connect(&url, &format!("{protocol}[{name}]é*")).await.unwrap();
+        conformance::whole_store(&store("a").await).await.unwrap();
+        conformance::due_index(&store("b").await).await.unwrap();
+        conformance::retention(&store("c").await).await.unwrap();
     }
 }
 
 #[tokio::test]
-async fn format_1_is_what_is_written_and_still_opens() {
+async fn format_1_opens_whole_and_is_marked_so_that_its_release_refuses_it() {
     let server = Server::start("");
     server.run::<()>("SET old:format 1");
     server.run::<()>("HSET old:conversation:+15550100 version 3 token 9007199254740993 body hello");
@@ -108,21 +119,39 @@ async fn format_1_is_what_is_written_and_still_opens() {
     let old = server.store("old:").await;
     assert_eq!(old.load(&id()).await.unwrap(), Some(item()));
     assert_eq!(old.due(Timestamp::MAX, 9).await.unwrap(), [(Timestamp(1_000), id())]);
+    assert_eq!(server.run::<String>("GET old:format"), "2");
 
     server.store("new:").await.save(&id(), None, &item(), TIMERS).await.unwrap();
-    let dump = |prefix: &str| -> BTreeMap<String, Vec<u8>> {
-        let keys: Vec<String> = server.run(&format!("KEYS {prefix}*"));
-        keys.iter().map(|key| (key.replace(prefix, ""), server.run(&format!("DUMP {key}")))).collect()
-    };
-    assert_eq!(dump("new:"), dump("old:"));
+    assert_eq!(server.dump("new:"), server.dump("old:"), "waiting and history cost nothing until used");
+}
+
+#[tokio::test]
+async fn format_2_is_what_is_written_and_still_opens() {
+    let server = Server::start("");
+    let entry = "00000000000000000500:+15550100";
+    server.run::<()>("SET old:format 2");
+    server.run::<()>("HSET old:conversation:+15550100 version 3 token 9007199254740993 body hello");
+    server.run::<()>(&format!("HSET old:conversation:+15550100 waiting {entry}"));
+    server.run::<()>(&format!("ZADD old:waiting 0 {entry}"));
+    server.run::<()>("ZADD old:history:+15550100 7 \0\0\0\0\0\0\0\x07hi");
+
+    let old = server.store("old:").await;
+    assert_eq!(old.waiting(None, 9).await.unwrap(), [(Timestamp(500), id())]);
+    assert_eq!(old.pages(&id(), 9, 9).await.unwrap(), [page()]);
+
+    let new = server.store("new:").await;
+    let timers = Timers { waiting_since: Some(Timestamp(500)), ..Timers::default() };
+    new.save(&id(), None, &item(), timers).await.unwrap();
+    new.put_page(&id(), &page(), Timestamp(2_000)).await.unwrap();
+    assert_eq!(server.dump("new:"), server.dump("old:"));
 }
 
 #[tokio::test]
 async fn a_later_format_is_refused_and_left_alone() {
     let server = Server::start("");
-    server.run::<()>("SET lull:format 2");
+    server.run::<()>("SET lull:format 3");
     assert!(matches!(RedisStore::connect(&server.url(), "lull:").await, Err(RedisError::Format)));
-    assert_eq!(server.run::<String>("GET lull:format"), "2");
+    assert_eq!(server.run::<String>("GET lull:format"), "3");
 }
 
 #[tokio::test]
@@ -130,7 +159,9 @@ async fn discarding_leaves_nothing_behind_however_many_there_are() {
     let server = Server::start("");
     let store = server.store("lull:").await;
     for number in 0..600 {
-        store.save(&number.to_string().parse().unwrap(), None, &item(), TIMERS).await.unwrap();
+        let id = number.to_string().parse().unwrap();
+        store.save(&id, None, &item(), Timers { waiting_since: Some(Timestamp(1)), ..TIMERS }).await.unwrap();
+        store.put_page(&id, &page(), Timestamp::MAX).await.unwrap();
     }
     store.discard(Timestamp(2_000)).await.unwrap();
     assert_eq!(server.run::<Vec<String>>("KEYS *"), ["lull:format"]);
@@ -162,11 +193,29 @@ async fn a_silent_server_times_out() {
 }
 
 #[tokio::test]
-async fn a_full_server_takes_no_part_of_a_write() {
+async fn a_burst_lands_whole_and_gives_up_together_on_a_silent_server() {
+    let server = Server::start(DURABLE);
+    let (store, item) = (server.store("lull:").await, item());
+    let ids: Vec<ConversationId> = (0..10_000).map(|number| number.to_string().parse().unwrap()).collect();
+    for saved in join_all(ids.iter().map(|id| store.save(id, None, &item, TIMERS))).await {
+        assert_eq!(saved.unwrap(), Saved::Done);
+    }
+    // Were they to time out by turns, the last would outlast the pause and succeed.
+    server.run::<()>("CLIENT PAUSE 30000");
+    assert!(join_all(ids.iter().map(|id| store.load(id))).await.iter().all(Result::is_err));
+}
+
+#[tokio::test]
+async fn a_full_server_takes_no_part_of_a_write_and_fails_the_probe() {
     let server = Server::start("");
     let store = server.store("lull:").await;
     store.save(&id(), None, &item(), TIMERS).await.unwrap();
+    store.put_page(&id(), &page(), Timestamp(0)).await.unwrap();
     server.run::<()>("CONFIG SET maxmemory 1");
+
+    assert!(store.probe().await.is_err());
+    assert!(store.put_page(&id(), &Page { body: Vec::new(), ..page() }, Timestamp(0)).await.is_err());
+    assert_eq!(store.pages(&id(), 9, 9).await.unwrap(), [page()]);
 
     let next = Item { body: Vec::new(), ..item() };
     let error = store.save(&id(), Some(item().stamp), &next, Timers::default()).await.unwrap_err();

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use lull_local::{OpenError, SqliteStore};
 use lull_runtime::core::{Incoming, Input, Policy, Status, Timestamp, Turn};
-use lull_runtime::{Cause, Runtime, TokioClock, conformance};
+use lull_runtime::{Cause, Page, Runtime, Store, TokioClock, conformance};
 use tokio::time::timeout;
 
 type Result = std::result::Result<(), Cause>;
@@ -15,8 +15,9 @@ type Result = std::result::Result<(), Cause>;
 #[tokio::test]
 async fn it_conforms() -> Result {
     let folder = tempfile::tempdir()?;
-    conformance::store(&SqliteStore::open(folder.path().join("a.db"))?).await?;
-    conformance::due_index(&SqliteStore::open(folder.path().join("b.db"))?).await
+    conformance::whole_store(&SqliteStore::open(folder.path().join("a.db"))?).await?;
+    conformance::due_index(&SqliteStore::open(folder.path().join("b.db"))?).await?;
+    conformance::retention(&SqliteStore::open(folder.path().join("c.db"))?).await
 }
 
 #[tokio::test]
@@ -68,6 +69,8 @@ async fn stored_samples_still_yield_the_turn_that_waits_in_them() -> Result {
     };
 
     let fresh = folder.path().join("fresh");
+    let (paged, page) = ("paged".parse()?, Page { number: 7, body: b"hello".into() });
+    SqliteStore::open(&fresh)?.put_page(&paged, &page, Timestamp::MAX).await?;
     let runtime = start(&fresh, 1_800_000_000_000)?.start();
     runtime.ingest("whatsapp:+15550100", Incoming::new("m1", "hi")).await?;
     runtime.stop().await;
@@ -90,8 +93,20 @@ async fn stored_samples_still_yield_the_turn_that_waits_in_them() -> Result {
         assert_eq!(timeout(Duration::from_secs(30), turns.recv()).await?.as_deref(), Some("hi"));
         assert_eq!(runtime.ingest("whatsapp:+15550100", Incoming::new("m1", "hi")).await?, Status::Duplicate);
         runtime.stop().await;
+
+        assert_eq!(layout(&copy)?, layout(&fresh)?, "a migrated file is laid out as a new one is");
+        let has_history = sample.file_name() != "01.sqlite";
+        let pages = SqliteStore::open(&copy)?.pages(&paged, 9, 9).await?;
+        assert_eq!(pages.first(), has_history.then_some(&page));
     }
     Ok(())
+}
+
+fn layout(path: &Path) -> rusqlite::Result<(i32, i32, String)> {
+    let select =
+        "SELECT user_version, auto_vacuum, (SELECT group_concat(sql ORDER BY name) FROM sqlite_schema)
+        FROM pragma_user_version, pragma_auto_vacuum";
+    rusqlite::Connection::open(path)?.query_one(select, [], |row| row.try_into())
 }
 
 #[cfg(unix)]

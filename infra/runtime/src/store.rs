@@ -82,8 +82,8 @@ pub trait Store: Send + Sync + 'static {
         Ok(())
     }
 
-    /// Up to `limit` conversations that have a [`Timers::waiting_since`], oldest first and then by id,
-    /// from strictly `after` an entry, which need not be listed any more.
+    /// Up to `limit` conversations that have a [`Timers::waiting_since`], oldest first, from strictly `after`
+    /// an entry, which need not be listed any more. Equal times come in any order that never changes.
     ///
     /// It must read an index, which costs nothing for other items. It may lag behind the writes.
     async fn waiting(

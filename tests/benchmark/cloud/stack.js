@@ -154,6 +154,7 @@ function environment(endpoints) {
     LULL_STACK_ID: `arn:aws:cloudformation:us-east-1:123456789012:stack/lull/${randomUUID()}`,
     LULL_LOG_SALT: randomUUID(),
     LULL_TABLE: "table",
+    LULL_HISTORY_TABLE: "history",
     LULL_BUS: "bus",
     LULL_QUEUE_URL: `${endpoints.AWS_ENDPOINT_URL_SQS}/123456789012/wakeups`,
     LULL_QUEUE_ARN: "arn:aws:sqs:us-east-1:123456789012:wakeups",

@@ -7,22 +7,33 @@ use std::time::Duration;
 
 use redis::aio::MultiplexedConnection;
 use redis::{AsyncConnectionConfig, Client, RedisResult};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, Notify, Semaphore};
 use tokio::time::timeout;
 
 use super::RedisError;
 
 /// For one call, connecting included.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(2);
+/// Calls on the wire at once. The rest queue here, so that a burst is not taken for a silent server.
+const IN_FLIGHT: usize = 512;
 
 pub(super) struct Link {
     client: Client,
     connection: Mutex<Option<MultiplexedConnection>>,
+    room: Semaphore,
+    /// Ends the queue's wait too, when a call times out.
+    silence: Notify,
 }
 
 impl Link {
     pub fn new(url: &str) -> Result<Self, RedisError> {
-        Ok(Self { client: Client::open(url).map_err(|_| RedisError::Url)?, connection: Mutex::default() })
+        let client = Client::open(url).map_err(|_| RedisError::Url)?;
+        Ok(Self {
+            client,
+            connection: Mutex::default(),
+            room: Semaphore::new(IN_FLIGHT),
+            silence: Notify::new(),
+        })
     }
 
     /// Makes a call once. A retry could meet its own first attempt.
@@ -30,8 +41,16 @@ impl Link {
         &self,
         call: impl AsyncFnOnce(&mut MultiplexedConnection) -> RedisResult<T>,
     ) -> Result<T, RedisError> {
+        let _place = tokio::select! {
+            biased;
+            () = self.silence.notified() => return Err(RedisError::Timeout),
+            place = self.room.acquire() => place,
+        };
         let attempt = async { Ok(call(&mut self.connect().await?).await?) };
-        let result = timeout(TIMEOUT, attempt).await.unwrap_or(Err(RedisError::Timeout));
+        let result = timeout(TIMEOUT, attempt).await.unwrap_or_else(|_| {
+            self.silence.notify_waiters();
+            Err(RedisError::Timeout)
+        });
         // Whoever holds the lock is connecting already, or about to fail as we did.
         if result.is_err()
             && let Ok(mut connection) = self.connection.try_lock()
