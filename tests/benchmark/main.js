@@ -3,12 +3,13 @@
 import { cost } from "./measures/cost.js";
 import { hot } from "./measures/hot.js";
 import { replay, serve } from "./measures/local.js";
+import { markdown } from "./measures/markdown.js";
 import { reducer } from "./measures/reducer.js";
 import { start } from "./measures/start.js";
 import { webhook } from "./measures/webhook.js";
 import { round } from "./report.js";
 
-const MEASURES = { start, reducer, cost, webhook, hot, replay, serve };
+const MEASURES = { start, reducer, markdown, cost, webhook, hot, replay, serve };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(MEASURES);
 const unknown = names.find((name) => !Object.hasOwn(MEASURES, name));

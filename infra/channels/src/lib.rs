@@ -7,6 +7,7 @@ mod call;
 mod config;
 mod draft;
 mod inbox;
+pub mod markup;
 mod outbound;
 mod payload;
 mod providers;

@@ -27,7 +27,7 @@ pub fn split(text: &str, limit: usize) -> Vec<&str> {
 }
 
 /// The best place up to `end`. The window reaches one character further, to show what `end` would divide.
-fn boundary(window: &str, end: usize) -> usize {
+pub(crate) fn boundary(window: &str, end: usize) -> usize {
     let last = |marks: &[&str]| {
         marks.iter().filter_map(|mark| window[..end].rfind(mark).map(|start| start + mark.len())).max()
     };
