@@ -35,5 +35,25 @@ impl Providers for InSecret {
 }
 
 fn parse(json: &str) -> Result<Arc<Channels>, Cause> {
-    Ok(Arc::new(Channels::parse(json).map_err(|error| format!("the channels secret is not valid: {error}"))?))
+    let invalid = |problem: String| format!("the channels secret is not valid: {problem}");
+    let channels = Channels::parse(json).map_err(|error| invalid(error.to_string()))?;
+    if let Some((provider, _)) = channels.polled().next() {
+        let problem =
+            format!("{provider}.poll: only lull serve can poll; remove it, and register the webhook");
+        return Err(invalid(problem).into());
+    }
+    Ok(Arc::new(channels))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn polling_is_refused_by_name() {
+        let telegram =
+            |poll| format!(r#"{{"telegram": {{"secretToken": "s", "botToken": "7:k", "poll": {poll}}}}}"#);
+        assert!(parse(&telegram(false)).is_ok());
+        assert!(parse(&telegram(true)).is_err_and(|error| error.to_string().contains("telegram.poll")));
+    }
 }

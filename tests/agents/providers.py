@@ -121,6 +121,7 @@ class Api(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.sends: Queue[ApiCall] = Queue()
         self.indicators: Queue[ApiCall] = Queue()
+        self.polls: Queue[ApiCall] = Queue()
         Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
     def send(self) -> ApiCall:
@@ -128,6 +129,9 @@ class Api(ThreadingHTTPServer):
 
     def indicator(self) -> ApiCall:
         return self.indicators.get(timeout=PATIENCE)
+
+    def poll(self) -> ApiCall:
+        return self.polls.get(timeout=PATIENCE)
 
     def server_close(self) -> None:
         self.shutdown()
@@ -141,9 +145,13 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["content-length"])).decode()
         fields = json.loads(body) if "json" in self.headers["content-type"] else dict(parse_qsl(body))
         call = ApiCall(self.path, {name.lower(): value for name, value in self.headers.items()}, fields)
-        if call.text is None:
+        if self.path.endswith("/getUpdates"):
+            self.server.polls.put(call)
+        elif call.text is None:
             call.respond(200, {"ok": True})
-        (self.server.indicators if call.text is None else self.server.sends).put(call)
+            self.server.indicators.put(call)
+        else:
+            self.server.sends.put(call)
         if response := call.response.result():
             status, headers, answer = response
             with suppress(ConnectionError):  # lull may have given up.

@@ -2,6 +2,7 @@
 
 pub mod listen;
 mod playground;
+mod poll;
 mod relay;
 mod stdout;
 mod store;
@@ -69,15 +70,21 @@ pub async fn run(args: Args) -> Result<()> {
     let router = router.merge(lull_http::health(Arc::new(runtime.clone()))).merge(playground.router());
     let router = router.merge(lull_http::webhooks(Arc::new(runtime.clone()), Arc::new(channels.clone())));
     for provider in channels.names() {
-        eprintln!("Webhook: {}/webhooks/{provider}", args.public_url.as_ref().unwrap_or(&url));
+        if channels.polled().any(|(polled, _)| polled == provider) {
+            eprintln!("Polling: {provider}");
+        } else {
+            eprintln!("Webhook: {}/webhooks/{provider}", args.public_url.as_ref().unwrap_or(&url));
+        }
     }
     if let Some(token) = &shown_token {
         eprintln!("The control token, for this run: LULL_TOKEN={token}");
     }
     eprintln!("Try it in a browser: {}", playground::link(&url, shown_token.as_deref()));
     eprintln!("lull is listening on http://{}", listener.local_addr()?);
+    let polling = poll::start(&channels, Arc::new(runtime.clone()))?;
     let stop = async {
         stop.await;
+        drop(polling);
         playground.close();
         // The agent may still have to commit, so its calls end before the listener does.
         background.stop(listen::GRACE).await;

@@ -5,8 +5,8 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 use subtle::ConstantTimeEq;
 
-use crate::Channel;
 use crate::providers::{Chatwoot, Sendblue, Slack, Telegram, Twilio, WhatsApp};
+use crate::{Channel, Polled};
 
 type Read = fn(&'static str, Value) -> Result<Box<dyn Channel>, BadConfig>;
 
@@ -52,6 +52,9 @@ impl Channels {
             let Value::Object(mut settings) = settings else {
                 return Err(BadConfig(format!("{name}: must be an object that holds {secret}")));
             };
+            // A bot that polls has no webhooks to check.
+            let polls = name == "telegram" && settings.get("poll") == Some(&Value::Bool(true));
+            let (secret, purpose) = if polls { ("botToken", "poll") } else { (secret, "check its webhooks") };
             let misspelt =
                 |key: &String| key != secret && key.replace(['_', '-'], "").eq_ignore_ascii_case(secret);
             if let Some(key) = settings.keys().find(|key| misspelt(key)) {
@@ -64,7 +67,7 @@ impl Channels {
             if settings.contains_key(secret) {
                 channels.push((name, read(name, settings.into())?));
             } else if !names_secret && !settings.is_empty() {
-                return Err(BadConfig(format!("{name}: needs {secret}, to check its webhooks with")));
+                return Err(BadConfig(format!("{name}: needs {secret}, to {purpose} with")));
             }
         }
         Ok(Self(channels))
@@ -73,6 +76,11 @@ impl Channels {
     /// The provider of this name, if it has its secret.
     pub fn get(&self, name: &str) -> Option<&dyn Channel> {
         self.0.iter().find(|(known, _)| *known == name).map(|(_, channel)| &**channel)
+    }
+
+    /// The providers that are set to be asked for their updates.
+    pub fn polled(&self) -> impl Iterator<Item = (&'static str, &dyn Polled)> {
+        self.0.iter().filter_map(|(name, channel)| Some((*name, channel.polled()?)))
     }
 
     /// The providers that have their secret.

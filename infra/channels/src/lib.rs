@@ -3,6 +3,7 @@
 //! Each provider is a [`Channel`]. This crate does no I/O: it turns a webhook into inputs, and a part of
 //! a reply into a [`Call`] for someone else to make. So what receives webhooks links no HTTP client.
 
+mod address;
 mod call;
 mod config;
 mod draft;
@@ -10,16 +11,20 @@ mod inbox;
 pub mod markup;
 mod outbound;
 mod payload;
+mod poll;
 mod providers;
 mod route;
 mod source;
 mod split;
 mod webhook;
 
+use lull_core::ConversationId;
+
 pub use call::{Call, Objection, Outcome};
 pub use config::{BadConfig, Channels, PROVIDERS};
 pub use inbox::{Answer, Inbox};
 pub use outbound::Outbound;
+pub use poll::{Polled, Rebuff, Update};
 pub use route::{Ephemeral, Prompt, Route};
 pub use source::Providers;
 pub use split::split;
@@ -33,6 +38,25 @@ pub trait Channel: Inbound + Outbound + Send + Sync {
     /// The answer to a GET with this query string, if it is the provider's handshake and is authentic.
     fn handshake(&self, _query: &str) -> Option<String> {
         None
+    }
+
+    /// The way to ask for its updates, if it is set to be asked.
+    fn polled(&self) -> Option<&dyn Polled> {
+        None
+    }
+
+    /// The conversation that an id means, as its webhooks would name it, and the route there. There is
+    /// none if the id is not of this provider's form.
+    fn locate(&self, id: &ConversationId) -> Option<(ConversationId, Route)>;
+
+    /// The route to someone who has never written, from the conversation's id alone.
+    fn address(&self, id: &ConversationId) -> Option<Route> {
+        self.locate(id).map(|(_, route)| route)
+    }
+
+    /// Mends an id as people type it, such as one with a phone number that has spaces or lacks its plus.
+    fn canonical(&self, id: &ConversationId) -> Option<ConversationId> {
+        self.locate(id).map(|(id, _)| id)
     }
 }
 

@@ -73,7 +73,8 @@ impl Route {
         }
     }
 
-    pub(crate) fn to_json(&self) -> Option<Json> {
+    /// As it is stored, unless it is too long to be.
+    pub fn to_json(&self) -> Option<Json> {
         let json = serde_json::to_value(self).and_then(Json::try_from).ok();
         json.filter(|json| json.as_str().len() <= limits::ROUTE_BYTES)
     }

@@ -14,4 +14,4 @@ pub use error::ApiError;
 pub use gate::{Access, Gate, Tokens, authorize};
 pub use health::health;
 pub use lull_channels::Providers;
-pub use webhooks::{WEBHOOK_BYTES, webhooks};
+pub use webhooks::{WEBHOOK_BYTES, take_in, webhooks};

@@ -65,30 +65,35 @@ impl Webhooks {
         };
         self.providers.latest().await.map_err(ApiError::secrets)?.map_or(Err(refusal), judge)
     }
+}
 
-    /// Applies each conversation's inputs in order. One conversation's trouble holds up no other.
-    async fn submit(&self, requests: Vec<Request>) -> Result<usize, ApiError> {
-        let mut conversations = BTreeMap::<_, Vec<_>>::new();
-        for request in requests {
-            conversations.entry(request.conversation.clone()).or_default().push(request);
-        }
-        let runs = stream::iter(conversations.into_values()).map(|requests| self.submit_in_order(requests));
-        let results: Vec<_> = runs.buffer_unordered(CONCURRENCY).collect().await;
-        results.into_iter().sum::<Result<_, _>>().map_err(|error| ApiError::from(error).for_provider())
+/// Stores what a provider has reported, each conversation's inputs in order. One conversation's trouble
+/// holds up no other. After an error the provider must bring it all again.
+pub async fn take_in(conversations: &dyn Conversations, provider: &str, inbox: Inbox) -> Result<(), Error> {
+    let mut queues = BTreeMap::<_, Vec<_>>::new();
+    for request in inbox.requests {
+        queues.entry(request.conversation.clone()).or_default().push(request);
     }
+    let runs = stream::iter(queues.into_values()).map(|requests| submit_in_order(conversations, requests));
+    let results: Vec<_> = runs.buffer_unordered(CONCURRENCY).collect().await;
+    let unusable = inbox.unusable + results.into_iter().sum::<Result<usize, _>>()?;
+    if unusable > 0 {
+        tracing::warn!(provider, unusable, "acknowledged a webhook that could not be used in full");
+    }
+    Ok(())
+}
 
-    /// Says how many were refused for good.
-    async fn submit_in_order(&self, requests: Vec<Request>) -> Result<usize, Error> {
-        let mut refused = 0;
-        for request in requests {
-            match self.conversations.submit(request).await {
-                Ok(_) => {}
-                Err(Error::Refused(refusal)) if !matches!(refusal, Refusal::Full(_)) => refused += 1,
-                Err(error) => return Err(error),
-            }
+/// Says how many were refused for good.
+async fn submit_in_order(conversations: &dyn Conversations, requests: Vec<Request>) -> Result<usize, Error> {
+    let mut refused = 0;
+    for request in requests {
+        match conversations.submit(request).await {
+            Ok(_) => {}
+            Err(Error::Refused(refusal)) if !matches!(refusal, Refusal::Full(_)) => refused += 1,
+            Err(error) => return Err(error),
         }
-        Ok(refused)
     }
+    Ok(refused)
 }
 
 async fn handshake(
@@ -107,7 +112,7 @@ async fn receive(
     body: Body,
 ) -> Result<Response, ApiError> {
     let (headers, now) = (&headers, SystemClock.now());
-    let inbox = match read_body(body, WEBHOOK_BYTES).await {
+    let mut inbox = match read_body(body, WEBHOOK_BYTES).await {
         Ok(body) => {
             let webhook = Webhook { headers, body: &body, now };
             webhooks.admit(&provider, |channel| channel.verify(&webhook).then(|| channel.read(&body))).await?
@@ -124,11 +129,10 @@ async fn receive(
         Err(error) => return Err(error),
     };
 
-    let unusable = inbox.unusable + webhooks.submit(inbox.requests).await?;
-    if unusable > 0 {
-        tracing::warn!(provider, unusable, "acknowledged a webhook that could not be used in full");
-    }
-    Ok(respond(inbox.answer))
+    let answer = inbox.answer.take();
+    let stored = take_in(&*webhooks.conversations, &provider, inbox).await;
+    stored.map_err(|error| ApiError::from(error).for_provider())?;
+    Ok(respond(answer))
 }
 
 fn respond(answer: Option<Answer>) -> Response {

@@ -112,7 +112,7 @@ fn an_answer_is_no_template() {
         (r#"{"a": 1} and 5%}"#, r#"{"a": 1} and 5%}"#),
         ("Hi {{contact.email}}", "Hi {{ '{' }}{contact.email}}"),
         ("{% if a %}", "{{ '{' }}% if a %}"),
-        ("`{{a}}` ` {{b}}", "`{{a}}` ` {{ '{' }}{b}}"),
+        ("`{a}` ` {{b}}", "`{a}` ` {{ '{' }}{b}}"),
         ("{`a`", "{{ '{' }}`a`"),
         ("`{% endraw %}`", "`{% endraw %}{{ '{' }}{% raw %}% endraw %}`"),
     ] {

@@ -32,6 +32,8 @@ fn a_mistake_is_named_and_no_value_is_quoted() {
             "twilio.publicUrl: must be a whole URL",
         ),
         (r#"{"telegram": {"secretToken": "s", "botToken": "private"}}"#, "as BotFather gave it"),
+        (r#"{"telegram": {"poll": true}}"#, "telegram: needs botToken, to poll with"),
+        (r#"{"slack": {"signingSecret": "s", "poll": true}}"#, "unknown field `poll`"),
         (r#"{"sendblue": {"signingSecret": "s", "apiKey": "private"}}"#, "both apiKey and apiSecret"),
         (r#"{"chatwoot": {"signingSecret": "s", "accessToken": "private"}}"#, "needs apiUrl"),
     ] {

@@ -1,6 +1,7 @@
 //! What each provider's webhooks amount to, from the samples in `events/webhooks` and variations on them.
 #![expect(clippy::unwrap_used, reason = "a test's helpers may fail as the test itself would")]
 
+mod addresses;
 mod answers;
 mod chatwoot;
 mod config;

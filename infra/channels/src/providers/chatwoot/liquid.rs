@@ -10,8 +10,8 @@ pub(super) fn escape(text: &str) -> String {
     while let Some(character) = characters.next() {
         match (character, characters.peek(), is_raw) {
             ('{', Some('{' | '%' | '`'), false) => template.push_str("{{ '{' }}"),
-            // Only a tag can end a raw block.
-            ('{', Some('%'), true) => template.push_str("{% endraw %}{{ '{' }}{% raw %}"),
+            // A raw block is still divided into tags, and so could be ended early or never.
+            ('{', Some('{' | '%'), true) => template.push_str("{% endraw %}{{ '{' }}{% raw %}"),
             _ => template.push(character),
         }
         if character == '`' {

@@ -4,10 +4,13 @@ mod liquid;
 mod read;
 mod send;
 
+use lull_core::ConversationId;
 use serde::Deserialize;
 
+use crate::address::{is_digits, parts};
 use crate::config::{Secret, Settings, Url};
-use crate::{Channel, Webhook};
+use crate::inbox::conversation;
+use crate::{Channel, Route, Webhook};
 
 const NAME: &str = "chatwoot";
 
@@ -37,5 +40,13 @@ impl Channel for Chatwoot {
         webhook.fresh_timestamp("x-chatwoot-timestamp").is_some_and(|at| {
             webhook.is_signed("x-chatwoot-signature", "sha256=", &format!("{at}."), &self.signing_secret)
         })
+    }
+
+    fn locate(&self, id: &ConversationId) -> Option<(ConversationId, Route)> {
+        let [account, number] = parts(id, NAME)?[..] else { return None };
+        // Its dashboard shows `#42`.
+        let number =
+            Some(number.trim_start_matches('#')).filter(|number| is_digits(account) && is_digits(number))?;
+        Some((conversation([NAME, account, number])?, Route::new(NAME, account, number)))
     }
 }

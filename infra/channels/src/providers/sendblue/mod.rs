@@ -3,10 +3,13 @@
 mod read;
 mod send;
 
+use lull_core::ConversationId;
 use serde::Deserialize;
 
+use crate::address::{e164, is_opaque, parts};
 use crate::config::{AutomaticReplies, Secret, Settings, Url};
-use crate::{Channel, Webhook};
+use crate::inbox::conversation;
+use crate::{Channel, Route, Webhook};
 
 const NAME: &str = "sendblue";
 
@@ -31,5 +34,14 @@ impl Settings for Sendblue {
 impl Channel for Sendblue {
     fn verify(&self, webhook: &Webhook<'_>) -> bool {
         webhook.carries("sb-signing-secret", &self.signing_secret)
+    }
+
+    fn locate(&self, id: &ConversationId) -> Option<(ConversationId, Route)> {
+        let [line, name] = parts(id, NAME)?[..] else { return None };
+        let (line, number) = (e164(line)?, e164(name));
+        // An iMessage contact may be an email address.
+        let group = number.is_none() && !name.contains('@');
+        let to = number.or_else(|| is_opaque(name).then(|| name.to_owned()))?;
+        Some((conversation([NAME, &line, &to])?, Route { group, ..Route::new(NAME, &line, &to) }))
     }
 }

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::{NAME, Telegram};
 use crate::Route;
+use crate::address::{is_digits, parts};
 use crate::inbox::conversation;
 use crate::payload::Field;
 use crate::route::Ephemeral;
@@ -31,7 +32,34 @@ impl Telegram {
         Some((self.conversation(&route)?, route))
     }
 
-    fn conversation(&self, route: &Route) -> Option<ConversationId> {
+    /// The reverse of [`Self::conversation`].
+    pub(super) fn route(&self, id: &ConversationId) -> Option<Route> {
+        let parts = parts(id, NAME)?;
+        let ([bot, chat], mut rest) = parts.split_first_chunk()?;
+        let chat: i64 = chat.parse().ok().filter(|_| *bot == self.bot_id())?;
+        let mut route = Route::new(NAME, "", &chat.to_string());
+        loop {
+            rest = match *rest {
+                [] => return Some(route),
+                [thread, ref rest @ ..] if is_digits(thread) && route.thread.is_none() => {
+                    route.thread = Some(thread.into());
+                    rest
+                }
+                [DIRECT, topic, ref rest @ ..] if is_digits(topic) => {
+                    route.direct_topic = Some(topic.into());
+                    rest
+                }
+                [EPHEMERAL, user, ref rest @ ..] if is_digits(user) => {
+                    route.ephemeral = Some(Ephemeral { user: user.into(), prompt: None });
+                    rest
+                }
+                [connection] => return Some(Route { from: connection.into(), ..route }),
+                _ => return None,
+            };
+        }
+    }
+
+    pub(super) fn conversation(&self, route: &Route) -> Option<ConversationId> {
         let mut parts = vec![NAME, self.bot_id(), &route.to];
         parts.extend(route.thread.as_deref());
         parts.extend(route.direct_topic.iter().flat_map(|topic| [DIRECT, topic]));

@@ -2,22 +2,28 @@
 
 mod chat;
 mod content;
+mod poll;
 mod read;
 mod send;
 
+use lull_core::ConversationId;
 use serde::Deserialize;
 
 use crate::config::{Secret, Settings, Url};
-use crate::{Channel, Webhook};
+use crate::{Channel, Polled, Route, Webhook};
 
 const NAME: &str = "telegram";
+const API: &str = "https://api.telegram.org";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct Telegram {
-    secret_token: Secret,
+    /// Only a bot that polls is without one.
+    secret_token: Option<Secret>,
     bot_token: Option<Secret>,
     api_url: Option<Url>,
+    #[serde(default)]
+    poll: bool,
 }
 
 impl Settings for Telegram {
@@ -29,7 +35,18 @@ impl Settings for Telegram {
 
 impl Channel for Telegram {
     fn verify(&self, webhook: &Webhook<'_>) -> bool {
-        webhook.carries("x-telegram-bot-api-secret-token", &self.secret_token)
+        self.secret_token
+            .as_ref()
+            .is_some_and(|secret| webhook.carries("x-telegram-bot-api-secret-token", secret))
+    }
+
+    fn polled(&self) -> Option<&dyn Polled> {
+        self.poll.then_some(self)
+    }
+
+    fn locate(&self, id: &ConversationId) -> Option<(ConversationId, Route)> {
+        let route = self.route(id)?;
+        Some((self.conversation(&route)?, route))
     }
 }
 

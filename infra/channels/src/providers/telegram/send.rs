@@ -4,12 +4,11 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 
-use super::Telegram;
+use super::{API, Telegram};
 use crate::config::Url;
 use crate::payload::Field;
 use crate::{Call, Objection, Outbound, Prompt, Route};
 
-const API: &str = "https://api.telegram.org";
 /// How long an ephemeral message can be replied to. After that, only a group's administrator may answer.
 const EPHEMERAL_REPLY: Duration = Duration::from_secs(15);
 

@@ -8,15 +8,21 @@ use std::collections::BTreeSet;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hmac::Hmac;
+use lull_core::ConversationId;
 use serde::Deserialize;
 use sha1::Sha1;
 
+use crate::address::{e164, is_digits, is_opaque, is_user_id, parts};
 use crate::config::{Secret, Settings, Url};
+use crate::inbox::conversation;
 use crate::webhook::signs;
-use crate::{Channel, Webhook};
+use crate::{Channel, Route, Webhook};
 
 const NAME: &str = "twilio";
 const WHATSAPP: &str = "whatsapp:";
+/// The networks other than SMS, which Twilio names before an address.
+const NETWORKS: [&str; 3] = ["whatsapp", "rcs", "messenger"];
+const SHORT_CODE_DIGITS: usize = 8;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -40,6 +46,31 @@ impl Channel for Twilio {
             signs::<Hmac<Sha1>>(&self.auth_token, &[url.as_bytes(), fields.as_bytes()], &signature)
         };
         spellings(self.public_url.as_str()).iter().flatten().any(signed)
+    }
+
+    fn locate(&self, id: &ConversationId) -> Option<(ConversationId, Route)> {
+        let (network, line, person) = match parts(id, NAME)?[..] {
+            [line, person] => (None, line, person),
+            [network, line, person] if NETWORKS.contains(&network) => (Some(network), line, person),
+            [network, line, again, person] if NETWORKS.contains(&network) && again == network => {
+                (Some(network), line, person)
+            }
+            _ => return None,
+        };
+        // Besides numbers there are short codes, senders' names and Messenger's ids.
+        let is_messenger = network == Some("messenger");
+        let line = e164(line).filter(|_| !is_messenger).or_else(|| {
+            let is_code = is_digits(line) && (is_messenger || line.len() <= SHORT_CODE_DIGITS);
+            (is_code || is_opaque(line)).then(|| line.to_owned())
+        })?;
+        let person = match network {
+            Some("messenger") => is_digits(person).then(|| person.to_owned()),
+            Some("whatsapp") if is_user_id(person) => Some(person.to_owned()),
+            _ => e164(person),
+        }?;
+        let on_network = |name: String| network.map_or(name.clone(), |network| format!("{network}:{name}"));
+        let (line, person) = (on_network(line), on_network(person));
+        Some((conversation([NAME, &line, &person])?, Route::new(NAME, &line, &person)))
     }
 }
 

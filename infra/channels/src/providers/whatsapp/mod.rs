@@ -8,10 +8,13 @@ mod send;
 
 use std::collections::HashMap;
 
+use lull_core::ConversationId;
 use serde::Deserialize;
 
+use crate::address::{is_digits, is_opaque, is_user_id, parts, phone};
 use crate::config::{AutomaticReplies, Secret, Settings, Url};
-use crate::{Channel, Webhook};
+use crate::inbox::conversation;
+use crate::{Channel, Route, Webhook};
 
 const NAME: &str = "whatsapp";
 /// Added to a placeholder's id, since the readable message may follow under the same one.
@@ -40,5 +43,14 @@ impl Channel for WhatsApp {
         let authentic = self.verify_token.as_ref()?.matches(query.get("hub.verify_token")?);
         let challenge = query.get("hub.challenge")?;
         (authentic && query.get("hub.mode")? == "subscribe").then(|| challenge.to_string())
+    }
+
+    fn locate(&self, id: &ConversationId) -> Option<(ConversationId, Route)> {
+        let [line, name] = parts(id, NAME)?[..] else { return None };
+        // Meta's own form has no plus, however short the number.
+        let number = phone(name).or_else(|| is_digits(name).then(|| phone(&format!("+{name}")))?);
+        let group = number.is_none() && !is_user_id(name);
+        let to = number.or_else(|| is_opaque(name).then(|| name.to_owned())).filter(|_| is_digits(line))?;
+        Some((conversation([NAME, line, &to])?, Route { group, ..Route::new(NAME, line, &to) }))
     }
 }
