@@ -990,24 +990,14 @@ Resources:
     Condition: CallsAgent
     Properties:
       AlarmDescription: Calls to the agent have failed or timed out for three minutes. Mend it before lull gives up on its turns.
-      Metrics:
-        # A share, since a busy stack has a stray error in every minute.
-        - {Id: share, Label: Agent faults for each turn, Expression: "faults / (FILL(turns, 0) + 1)"}
-        - Id: faults
-          ReturnData: false
-          MetricStat:
-            Metric: {Namespace: lull, MetricName: AgentFaults, Dimensions: [{Name: Stack, Value: !Ref AWS::StackName}]}
-            Stat: Sum
-            Period: 60
-        - Id: turns
-          ReturnData: false
-          MetricStat:
-            Metric: {Namespace: lull, MetricName: Turns, Dimensions: [{Name: Stack, Value: !Ref AWS::StackName}]}
-            Stat: Sum
-            Period: 60
+      Namespace: lull
+      MetricName: AgentFaults
+      Dimensions: [{Name: Stack, Value: !Ref AWS::StackName}]
+      Statistic: Sum
+      Period: 60
       ComparisonOperator: GreaterThanThreshold
-      Threshold: 0.1
-      EvaluationPeriods: 3
+      Threshold: 0
+      EvaluationPeriods: 3 # One waiting turn is tried at least twice a minute, so a dead agent fails in each.
       TreatMissingData: notBreaching
       AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
       OKActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]

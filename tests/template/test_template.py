@@ -244,13 +244,9 @@ def test_the_relay_reserves_no_concurrency_unless_asked_to():
 
 def test_a_failing_agent_is_reported_after_three_bad_minutes_in_a_row():
     alarm = properties("AgentFaultsAlarm")
-    stats = {each["Id"]: each["MetricStat"] for each in alarm["Metrics"] if each.get("ReturnData") is False}
-    assert stats["faults"]["Metric"] == {
-        "Namespace": "lull",
-        "MetricName": "AgentFaults",
-        "Dimensions": properties("ErrorsAlarm")["Dimensions"],
-    }
-    assert {stat["Period"] for stat in stats.values()} == {60}
+    assert (alarm["Namespace"], alarm["MetricName"]) == ("lull", "AgentFaults")
+    assert alarm["Dimensions"] == properties("ErrorsAlarm")["Dimensions"]
+    assert (alarm["Statistic"], alarm["Period"], alarm["Threshold"]) == ("Sum", 60, 0)
     assert alarm.get("DatapointsToAlarm", 3) == alarm["EvaluationPeriods"] == 3
 
 
