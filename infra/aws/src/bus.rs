@@ -5,12 +5,15 @@ use std::time::Duration;
 use async_trait::async_trait;
 use aws_config::SdkConfig;
 use aws_sdk_eventbridge::Client;
-use aws_sdk_eventbridge::types::PutEventsRequestEntry as Entry;
-use lull_core::Output;
-use lull_runtime::{Cause, Outlet};
+use aws_sdk_eventbridge::error::{ProvideErrorMetadata, SdkError};
+use aws_sdk_eventbridge::operation::put_events::PutEventsError;
+use aws_sdk_eventbridge::types::{PutEventsRequestEntry as Entry, PutEventsResultEntry};
+use lull_core::{EventId, Output};
+use lull_runtime::{Cause, Outlet, Rejected};
 
 use crate::Error;
 use crate::client::Lazy;
+use crate::detail::detail;
 
 const SOURCE: &str = "lull";
 const MAX_ENTRIES: usize = 10;
@@ -26,6 +29,8 @@ pub async fn find_bus(config: &SdkConfig, name: &str) -> Result<(), Error> {
 }
 
 /// Publishes each output as an event, with source `lull` and the output's type as its detail type.
+///
+/// Fails with [`Rejected`] if the bus took all but some outputs that it never will.
 #[derive(Debug)]
 pub struct EventBridgeOutlet {
     client: Lazy<Client>,
@@ -49,26 +54,37 @@ impl EventBridgeOutlet {
             .build()
     }
 
-    /// Entries can fail inside a 200, where the SDK's retries do not look.
-    async fn put(&self, mut entries: Vec<Entry>) -> Result<(), Error> {
+    /// Returns the entries that were refused for good, once the bus has all the others.
+    async fn put(&self, mut batch: Vec<(&EventId, Entry)>) -> Result<Vec<Refused>, Error> {
         let mut pauses = PAUSES.into_iter();
+        let mut refused = Vec::new();
         loop {
-            let put = self.client.put_events().set_entries(Some(entries.clone()));
-            let answer = put.send().await.map_err(Error::call("events:PutEvents"))?;
+            let entries = batch.iter().map(|(_, entry)| entry.clone()).collect();
+            let answer = match (self.client.put_events().set_entries(Some(entries)).send().await, &batch[..])
+            {
+                (Ok(answer), _) => answer,
+                (Err(error), [(id, entry)]) if is_too_large(entry, &error) => {
+                    return Ok(vec![((*id).clone(), "TooLarge".into())]);
+                }
+                (Err(error), _) => return Err(Error::call("events:PutEvents")(error)),
+            };
 
+            // Entries can fail inside a 200, where the SDK's retries do not look.
             let mut results = answer.entries().iter();
             let mut codes = Vec::new();
-            entries.retain(|_| {
-                let result = results.next();
-                let failed =
-                    result.is_none_or(|result| result.event_id().is_none() || result.error_code().is_some());
-                if failed {
-                    codes.push(result.and_then(|result| result.error_code()).unwrap_or("no event id"));
+            batch.retain(|(id, _)| match Verdict::of(results.next()) {
+                Verdict::Taken => false,
+                Verdict::Refused(code) => {
+                    refused.push(((*id).clone(), code.to_owned()));
+                    false
                 }
-                failed
+                Verdict::Failed(code) => {
+                    codes.push(code);
+                    true
+                }
             });
-            if entries.is_empty() {
-                return Ok(());
+            if batch.is_empty() {
+                return Ok(refused);
             }
             let passing = codes.iter().all(|code| matches!(*code, "InternalFailure" | "ThrottlingException"));
             match pauses.next() {
@@ -82,22 +98,62 @@ impl EventBridgeOutlet {
 #[async_trait]
 impl Outlet for EventBridgeOutlet {
     async fn publish(&self, outputs: &[Output]) -> Result<(), Cause> {
+        let mut refused = Vec::new();
         let mut batch = Vec::new();
         let mut bytes = 0;
         for output in outputs {
-            let detail = serde_json::to_string(output)?;
+            let detail = detail(output)?;
             if batch.len() == MAX_ENTRIES || (!batch.is_empty() && bytes + detail.len() > MAX_DETAIL_BYTES) {
-                self.put(std::mem::take(&mut batch)).await?;
+                refused.extend(self.put(std::mem::take(&mut batch)).await?);
                 bytes = 0;
             }
             bytes += detail.len();
-            batch.push(self.entry(output, detail));
+            batch.push((&output.id, self.entry(output, detail)));
         }
         if !batch.is_empty() {
-            self.put(batch).await?;
+            refused.extend(self.put(batch).await?);
         }
-        Ok(())
+        if refused.is_empty() {
+            return Ok(());
+        }
+        let (outputs, codes): (_, Vec<_>) = refused.into_iter().unzip();
+        Err(Rejected { outputs, error: format!("events:PutEvents answered {}", codes.join(", ")) }.into())
     }
+}
+
+/// An output that the bus will never take, and the error's code. Its message might quote the output.
+type Refused = (EventId, String);
+
+/// What became of one entry.
+enum Verdict<'a> {
+    Taken,
+    /// For what the entry holds.
+    Refused(&'a str),
+    /// For a fault of the bus or of the stack, such as a denied role, which can be mended.
+    Failed(&'a str),
+}
+
+impl<'a> Verdict<'a> {
+    fn of(result: Option<&'a PutEventsResultEntry>) -> Self {
+        let Some(result) = result else { return Self::Failed("no event id") };
+        // Every other argument is the stack's.
+        let names_detail =
+            || result.error_message().unwrap_or_default().split(' ').any(|word| word == "Detail");
+        match result.error_code() {
+            None if result.event_id().is_some() => Self::Taken,
+            None => Self::Failed("no event id"),
+            Some(code @ ("MalformedDetail" | "RedactionFailure")) => Self::Refused(code),
+            Some(code @ "InvalidArgument") if names_detail() => Self::Refused(code),
+            Some(code) => Self::Failed(code),
+        }
+    }
+}
+
+/// An entry past the usual size goes alone, and if it is too large the request fails as a whole.
+fn is_too_large(entry: &Entry, error: &SdkError<PutEventsError>) -> bool {
+    let status = error.raw_response().map(|response| response.status().as_u16());
+    entry.detail().is_some_and(|detail| detail.len() > MAX_DETAIL_BYTES)
+        && (status == Some(413) || error.code() == Some("ValidationException"))
 }
 
 #[cfg(test)]
@@ -106,7 +162,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::canned::{Answer, Canned, ok};
+    use crate::canned::{Answer, Canned, error, ok};
 
     fn turns(count: u64, text: &str) -> Vec<Output> {
         let mut state = State::new("ada".parse().unwrap());
@@ -124,6 +180,15 @@ mod tests {
         let result =
             |code: &Option<_>| code.map_or(json!({ "EventId": "e" }), |code| json!({ "ErrorCode": code }));
         ok(json!({ "Entries": codes.iter().map(result).collect::<Value>() }))
+    }
+
+    fn invalid(message: &str) -> Answer {
+        ok(json!({ "Entries": [{ "ErrorCode": "InvalidArgument", "ErrorMessage": message }] }))
+    }
+
+    /// The outputs that an error calls unpublishable.
+    fn rejected(error: Cause) -> Option<Vec<EventId>> {
+        error.downcast::<Rejected>().ok().map(|rejected| rejected.outputs)
     }
 
     async fn publish(aws: &Canned, outputs: &[Output]) -> Result<(), Cause> {
@@ -168,11 +233,43 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn entries_that_are_refused_for_good_are_named_once_the_rest_are_out() {
+        let mut first = [None; 10];
+        (first[1], first[4]) = (Some("MalformedDetail"), Some("InternalFailure"));
+        let aws = Canned::new([entries(&first), entries(&[None]), invalid("Parameter Detail is not valid.")]);
+        let turns = turns(11, "hi");
+        let error = publish(&aws, &turns).await.unwrap_err();
+        assert_eq!(rejected(error), Some(vec![turns[1].id.clone(), turns[10].id.clone()]));
+        assert_eq!(sent(&aws), [(1..=10).collect(), vec![5], vec![11]]);
+    }
+
+    #[tokio::test]
+    async fn none_is_named_while_another_is_not_out() {
+        let aws = Canned::new([entries(&[Some("MalformedDetail"), Some("AccessDeniedException")])]);
+        assert_eq!(rejected(publish(&aws, &turns(2, "hi")).await.unwrap_err()), None);
+    }
+
+    #[tokio::test]
+    async fn a_request_that_is_refused_is_blamed_on_an_entry_only_for_its_size() {
+        let mut turns = turns(2, "hi");
+        turns[0].route = Some(json!("x".repeat(1_100_000)).try_into().unwrap());
+        for refusal in [|| error(413, ""), || error(400, "ValidationException")] {
+            let aws = Canned::new([refusal(), entries(&[None]), refusal()]);
+            assert_eq!(rejected(publish(&aws, &turns).await.unwrap_err()), Some(vec![turns[0].id.clone()]));
+            assert_eq!(rejected(publish(&aws, &turns[1..]).await.unwrap_err()), None);
+        }
+        let aws = Canned::new([error(403, "AccessDeniedException")]);
+        assert_eq!(rejected(publish(&aws, &turns).await.unwrap_err()), None);
+    }
+
+    #[tokio::test]
     async fn an_entry_that_is_not_taken_fails_the_whole() {
         let throttled = || entries(&[Some("ThrottlingException")]);
         for (answers, code) in [
             (vec![throttled(), throttled(), throttled()], "ThrottlingException"),
             (vec![entries(&[Some("AccessDeniedException")])], "AccessDeniedException"),
+            (vec![entries(&[Some("NotAuthorizedForSourceException")])], "NotAuthorizedForSourceException"),
+            (vec![invalid("Parameter EventBusName is not valid.")], "InvalidArgument"),
             (vec![entries(&[])], "no event id"),
         ] {
             let error = publish(&Canned::new(answers), &turns(1, "hi")).await.unwrap_err();

@@ -9,6 +9,7 @@ mod bus;
 mod canned;
 mod client;
 mod connector;
+mod detail;
 mod error;
 mod function;
 mod history;
