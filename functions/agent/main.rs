@@ -50,16 +50,18 @@ impl Lull {
         let tokens = self.tokens.value().await?;
         let token = tokens.split_whitespace().next().unwrap_or_default();
         let post = self.client.post(format!("{}/v1/{input}", self.url)).bearer_auth(token).json(&body);
-        Ok(post.send().await?.error_for_status()?.json::<Answer>().await?.status)
+        let response = post.timeout(Duration::from_secs(20)).send().await?;
+        Ok(response.error_for_status()?.json::<Answer>().await?.status)
     }
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
     log::init();
+    let url = setting("LULL_API_URL")?;
     let lull = Lull {
-        client: reqwest::Client::builder().timeout(Duration::from_secs(20)).build()?,
-        url: setting("LULL_API_URL")?,
+        client: lull_relay::http_client(&url.parse()?)?,
+        url,
         tokens: Secret::new(&lull_aws::lambda_config().await, setting("LULL_CONTROL_SECRET")?),
     };
     lambda_runtime::run(service_fn(|event| handle(&lull, event))).await

@@ -53,7 +53,8 @@ async fn answer(request: Request) -> Result<(), Error> {
     });
 
     // The URL is a credential, and was signed for a body without a content type.
-    let sent = reqwest::Client::new().put(request.response_url).body(response.to_string()).send().await;
+    let url = request.response_url.parse()?;
+    let sent = lull_relay::http_client(&url)?.put(url).body(response.to_string()).send().await;
     sent.and_then(reqwest::Response::error_for_status).map_err(reqwest::Error::without_url)?;
     Ok(())
 }

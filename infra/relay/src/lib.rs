@@ -17,6 +17,7 @@ mod webhook;
 pub use agent::{Agent, Transport};
 pub use answer::ANSWER_BYTES;
 pub use background::Background;
+pub use client::client as http_client;
 pub use relay::{Relay, Unrouted};
 pub use signer::{BadSecret, Signer};
 pub use webhook::{AgentUrl, BadUrl, Webhook};
