@@ -48,4 +48,5 @@ class Agent(BaseHTTPRequestHandler):
         self.wfile.write(json.dumps(reply).encode())
 
 
-ThreadingHTTPServer(("127.0.0.1", int(os.environ.get("PORT", "8000"))), Agent).serve_forever()
+ADDRESS = os.environ.get("AGENT_HOST", "127.0.0.1"), int(os.environ.get("PORT", "8000"))
+ThreadingHTTPServer(ADDRESS, Agent).serve_forever()

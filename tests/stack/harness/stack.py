@@ -34,8 +34,9 @@ class Response:
 
 
 class Stack:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, project: Path = ROOT) -> None:
         self.name = name
+        self.project = project
         self.outputs: dict[str, str] = {}
 
     def deploy(self, **parameters: str | Json) -> "Stack":
@@ -58,7 +59,7 @@ class Stack:
                 "--no-progressbar",
                 *arguments,
             ],
-            cwd=ROOT,
+            cwd=self.project,
             env=os.environ | {"SAM_CLI_POLL_DELAY": "0.2"},
             capture_output=True,
             text=True,
