@@ -146,6 +146,8 @@ Globals:
       SystemLogLevel: WARN # Lambda's start and report lines outweigh ours, and are billed.
     Environment:
       Variables:
+        # The runtime's own roots. Naming the file spares each cold start a search of the folders beside it.
+        SSL_CERT_FILE: /etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem
         LULL_STACK_ID: !Ref AWS::StackId
         LULL_STACK_NAME: !Ref AWS::StackName
         # Every engine must agree on whether replies are on, and on who delivers them.

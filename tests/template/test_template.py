@@ -153,6 +153,21 @@ def test_every_engine_is_told_who_answers_and_who_delivers():
     assert shared["LULL_SENDS"] == {"Ref": "Sends"}
 
 
+def test_functions_name_their_roots_as_the_benchmark_does():
+    function = TEMPLATE["Globals"]["Function"]
+    roots = function["Environment"]["Variables"]["SSL_CERT_FILE"]
+    assert (function["Runtime"], roots) == (
+        "provided.al2023",
+        "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+    )
+    assert "SSL_CERT_FILE" in (ROOT / "tests/benchmark/cloud/net.js").read_text()
+
+
+def test_the_manual_upgrades_a_stack_for_its_own_architecture():
+    upgrade = (ROOT / "docs/deploy.md").read_text().split("## Upgrade")[1]
+    assert 'sam build --parameter-overrides "Architecture=' in upgrade
+
+
 def test_scheduler_may_queue_wakeups_for_this_stack_alone():
     trust, grant = statements(properties("SchedulerRole"))
     assert trust["Principal"] == {"Service": "scheduler.amazonaws.com"}

@@ -6,7 +6,9 @@ use std::sync::{Arc, Mutex};
 
 use aws_config::{Region, SdkConfig};
 use aws_sdk_dynamodb::config::Credentials;
-use aws_smithy_runtime_api::client::http::{HttpConnector, HttpConnectorFuture, SharedHttpConnector};
+use aws_smithy_runtime_api::client::http::{
+    HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn,
+};
 use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use serde_json::{Value, json};
 
@@ -38,7 +40,8 @@ impl Canned {
 
     /// The configuration that ships, with this in place of the network.
     pub async fn config(&self) -> SdkConfig {
-        crate::client::loader(SharedHttpConnector::new(self.clone()))
+        let connector = SharedHttpConnector::new(self.clone());
+        crate::client::loader(http_client_fn(move |_, _| connector.clone()))
             .region(Region::from_static("us-east-1"))
             .credentials_provider(Credentials::new("test", "test", None, None, "test"))
             .endpoint_url("http://127.0.0.1:9")

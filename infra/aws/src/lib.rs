@@ -8,7 +8,6 @@ mod bus;
 #[cfg(test)]
 mod canned;
 mod client;
-mod connector;
 mod detail;
 mod error;
 mod function;

@@ -31,7 +31,7 @@ export function secureServer() {
   return https.createServer(identity).on("secureConnection", (socket) => socket.on("data", () => {}));
 }
 
-/** Both sides verify the stub, and load all of Mozilla's roots beside its own. */
+/** Both sides verify the stub, and load all of Mozilla's roots beside its own: lull from one file, as in the template. */
 export const trust = { SSL_CERT_FILE: file("roots.pem"), NODE_EXTRA_CA_CERTS: file("root.pem") };
 
 /** Calls `handler(request, body, response)`, and returns the server's host and port. */
