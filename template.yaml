@@ -152,6 +152,7 @@ Globals:
         LULL_STACK_NAME: !Ref AWS::StackName
         # Every engine must agree on whether replies are on, and on who delivers them.
         LULL_HAS_AGENT: !If [HasAgent, "true", "false"]
+        LULL_CALLS_AGENT: !If [CallsAgent, "true", "false"]
         LULL_HAS_CHANNELS: !If [HasChannels, "true", "false"]
         LULL_SENDS: !Ref Sends
 

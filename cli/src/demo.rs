@@ -113,7 +113,7 @@ impl Stage {
             }
             Body::Drop(dropped) => match dropped.reason {
                 DropReason::Duplicate => format!("{}, a duplicate", dropped.message_id),
-                DropReason::Paused => format!("{}, paused", dropped.message_id),
+                _ => format!("{}, paused", dropped.message_id),
             },
             _ => String::new(),
         };

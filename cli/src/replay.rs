@@ -4,7 +4,8 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use lull_core::{Line, Millis, Output, Timeline};
+use lull_core::host::Cue;
+use lull_core::{Millis, Output, Timeline};
 
 use crate::files::{self, PolicyArg};
 
@@ -48,12 +49,12 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 /// Every line that is not blank, with its number. One bad line stops the replay before it starts.
-fn parse(text: &[u8]) -> Result<Vec<(usize, Line)>> {
+fn parse(text: &[u8]) -> Result<Vec<(usize, Cue)>> {
     let lines = text.chunk_by(|byte, next| *byte != b'\n' && (*byte != b'\r' || *next == b'\n'));
     let lines = (1..).zip(lines).filter(|(_, line)| !line.trim_ascii().is_empty());
     lines
         .map(|(number, line)| {
-            Ok((number, Line::parse(line.trim_ascii_end()).with_context(|| format!("line {number}"))?))
+            Ok((number, Cue::parse(line.trim_ascii_end()).with_context(|| format!("line {number}"))?))
         })
         .collect()
 }

@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use lambda_runtime::{Error, LambdaEvent, service_fn};
 use lull_aws::Secret;
-use lull_core::{Body, Output, Status, Turn};
+use lull_core::{Answer, Body, Output, Status, Turn};
 use lull_functions::{BusEvent, log, setting};
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 /// Call your model here. Before a side effect, post `commit`, and go on only if that is granted.
@@ -39,11 +38,6 @@ struct Lull {
 impl Lull {
     /// Posts an input about an output.
     async fn post(&self, input: &str, output: &Output, mut body: Value) -> Result<Status, Error> {
-        #[derive(Deserialize)]
-        struct Answer {
-            status: Status,
-        }
-
         body["conversationId"] = json!(output.conversation_id);
         body["eventId"] = json!(output.id);
         // The secret holds two tokens while one replaces the other.

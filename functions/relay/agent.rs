@@ -5,9 +5,8 @@ use std::sync::Arc;
 use lull_aws::{Function, SdkConfig, Secret};
 use lull_core::EventId;
 use lull_functions::setting;
-use lull_http::CommitKey;
 use lull_relay::{Agent, Transport, Webhook};
-use lull_runtime::{Cause, async_trait};
+use lull_runtime::{Cause, CommitKey, async_trait};
 
 pub struct StackAgent {
     transport: Arc<dyn Transport>,

@@ -5,8 +5,8 @@ mod agent;
 use std::sync::Arc;
 
 use lambda_runtime::{Error, LambdaEvent, service_fn};
-use lull_functions::{BusEvent, log, setting};
-use lull_relay::{Relay, Unrouted};
+use lull_functions::{BusEvent, log};
+use lull_relay::Relay;
 use lull_runtime::chain;
 
 use crate::agent::StackAgent;
@@ -15,9 +15,7 @@ use crate::agent::StackAgent;
 async fn main() -> Result<(), Error> {
     log::init();
     let aws = lull_aws::lambda_config().await;
-    let unrouted =
-        if setting("LULL_SENDS")? == "published" { Unrouted::Published } else { Unrouted::Confirmed };
-    let relay = Relay::new(Arc::new(lull_functions::engine(&aws)?)).with_unrouted(unrouted);
+    let relay = Relay::new(Arc::new(lull_functions::engine(&aws)?));
     let relay = &relay.with_providers(lull_functions::providers(&aws));
     let agent = &StackAgent::from_settings(&aws)?;
 
@@ -28,7 +26,7 @@ async fn main() -> Result<(), Error> {
                 Some(agent) if output.body.kind().is_for_agent() => Some(agent.current().await?),
                 _ => None,
             };
-            relay.clone().with_agent(agent).with_delivery(&event.context.request_id).handle(output).await
+            relay.clone().with_agent(agent).handle(output).await
         };
         // Lambda tries twice more, and then keeps the event in the dead event queue.
         let result = result.await.map_err(|cause| {

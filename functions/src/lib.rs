@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use lull_aws::{DynamoStore, EventBridgeOutlet, SdkConfig, SqsWakeups, WakeupRoute};
+use lull_core::host::Duties;
 use lull_core::{Output, Policy};
 use lull_runtime::{Engine, SystemClock};
 use serde::Deserialize;
@@ -32,8 +33,13 @@ pub fn setting(name: &str) -> anyhow::Result<String> {
 /// The engine over the stack's table, queue and bus.
 pub fn engine(aws: &SdkConfig) -> anyhow::Result<Engine> {
     let policy = Policy::parse(setting("LULL_POLICY")?).context("LULL_POLICY is not valid")?;
-    let has_agent = setting("LULL_HAS_AGENT").is_ok_and(|has| has == "true");
-    let policy = if has_agent { policy.with_replies() } else { policy };
+    let is = |name, value| setting(name).is_ok_and(|set| set == value);
+    let policy = if is("LULL_HAS_AGENT", "true") { policy.with_replies() } else { policy };
+    let policy = policy.with_relay(Duties {
+        agent: is("LULL_CALLS_AGENT", "true"),
+        providers: is("LULL_HAS_CHANNELS", "true"),
+        published: is("LULL_SENDS", "published"),
+    });
     let route = WakeupRoute {
         queue_url: setting("LULL_QUEUE_URL")?,
         queue_arn: setting("LULL_QUEUE_ARN")?,

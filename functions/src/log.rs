@@ -88,6 +88,7 @@ impl Summary {
             Metric::Message => self.count("Messages"),
             Metric::Output(OutputKind::Turn) => self.count("Turns"),
             Metric::Output(OutputKind::Drop) => self.count("Drops"),
+            Metric::AgentFault => self.count("AgentFaults"),
             Metric::Conflict => self.count("Conflicts"),
             Metric::Late(by) => self.lateness.push(by.0),
             _ => {}

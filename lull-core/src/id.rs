@@ -17,6 +17,17 @@ pub(crate) fn fingerprint(name: &str) -> u64 {
     xxh3_64(name.as_bytes())
 }
 
+/// A still shorter stand-in, for a name among a few dozen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Encode, Decode)]
+#[cbor(transparent)]
+pub(crate) struct Key(u32);
+
+impl Key {
+    pub fn of(name: &str) -> Self {
+        Self(fingerprint(name) as u32)
+    }
+}
+
 /// Names a conversation: any text of up to [`limits::ID_BYTES`].
 ///
 /// It is often a phone number, so `Debug` does not show it.
@@ -102,11 +113,16 @@ impl EventId {
     pub(crate) fn new(kind: OutputKind, sequence: u64, conversation: &ConversationId, origin: u64) -> Self {
         // Not as the seed: XXH3 only adds that to a short input, so neighbours in id and time would collide.
         let check = xxh3_64(&[&origin.to_le_bytes(), conversation.0.as_bytes()].concat());
-        let hex = |place: u32| char::from(b"0123456789abcdef"[(check >> (4 * place)) as usize & 15]);
-        let mut id = String::with_capacity(48);
-        id.extend([kind.name(), "-", itoa::Buffer::new().format(sequence), "-"]);
-        id.extend((0..16).rev().map(hex));
-        Self(id)
+        Self(format!("{}-{sequence}-{check:016x}", kind.name()))
+    }
+
+    pub(crate) fn is_turn(&self) -> bool {
+        self.0.starts_with(OutputKind::Turn.name())
+    }
+
+    /// Tells it from the few dozen others that a record mentions. Every write is billed by size.
+    pub(crate) fn key(&self) -> Key {
+        Key::of(&self.0)
     }
 
     /// The kind and sequence number, if this life of the conversation could have made the id.

@@ -20,59 +20,66 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! The numbers in `#[n(..)]` attributes are the stored format. Add fields as `Option`s under new
-//! numbers, and never reuse one.
+//! A conversation is a few small machines, each with its own state: `inbox`, `agent`, `outbound`,
+//! `control`, `session` and `history`. `conversation` composes them. Start reading there.
 
+mod agent;
 mod alias;
-mod attempt;
-mod buffer;
-mod claim;
-mod dedupe;
-mod exchange;
+mod control;
+mod conversation;
+mod history;
 mod id;
-mod input;
-mod json;
-mod lifecycle;
+mod inbox;
+mod journal;
 pub mod limits;
-mod message;
-mod output;
-pub mod pace;
-mod policy;
-mod receipt;
+mod outbound;
 mod reduce;
 mod refusal;
-mod reply;
-mod request;
-mod runaway;
-mod send;
 mod session;
-mod state;
-mod takeover;
+mod stored;
 mod text;
 mod time;
 mod timeline;
-mod timer;
-mod view;
+mod wire;
 
-pub use alias::Link;
 pub use id::{ConversationId, EventId};
-pub use input::{
-    Claim, Commit, Delete, Delivered, Edit, Fail, Incoming, Input, Reply, SetPolicy, Status, Takeover,
-    WorkFinished, WorkStarted,
-};
-pub use json::Json;
-pub use message::{Message, Messages};
-pub use output::{
-    Body, ContextLine, DropReason, Dropped, Expire, Failure, FailureReason, Handoff, Interrupted, Nudge,
-    Output, OutputKind, Part, Role, Turn, TurnReason,
-};
-pub use policy::{ExpirePolicy, NudgePolicy, Overrides, Policy, ReplyPolicy};
-pub use receipt::{Receipt, SettledBy};
-pub use reduce::{Effects, reduce};
+pub use reduce::{Effects, State, reduce};
 pub use refusal::Refusal;
-pub use request::{InputKind, Line, Request};
-pub use session::{Session, SessionStatus};
-pub use state::State;
 pub use time::{Millis, Timestamp};
 pub use timeline::Timeline;
-pub use view::{Phase, View};
+pub use wire::hours::Hours;
+pub use wire::input::{
+    Answer, Bar, Claim, Commit, Delete, Delivered, Edit, Fail, Input, Outgoing, Reply, Say, SetPolicy,
+    Speaker, Status, Takeover, WorkFinished, WorkStarted,
+};
+pub use wire::json::Json;
+pub use wire::message::{Incoming, Message, Messages, Quote};
+pub use wire::output::{
+    Body, Cause, DropReason, Dropped, Expire, Failure, FailureReason, Handoff, Nudge, Output, OutputKind,
+    Part,
+};
+pub use wire::overrides::{
+    ExpirePolicy, Fallback, Groups, HistoryPolicy, NudgePolicy, OptOutPolicy, Overrides, ReplyPolicy,
+};
+pub use wire::part::{Choice, Content, Extras, Format, Media, MediaKind, Template, Variables};
+pub use wire::policy::{Policy, Settings};
+pub use wire::read::without_bom;
+pub use wire::request::Request;
+pub use wire::turn::{
+    ContextLine, Interrupted, Interruption, Role, Session, SessionStatus, Turn, TurnReason,
+};
+pub use wire::view::{HistoryLine, Need, PauseReason, Phase, Said, Timer, Unattended, View};
+
+/// What lull's own engine, adapters and command need. It may change in any release.
+#[doc(hidden)]
+pub mod host {
+    pub use crate::alias::Linking;
+    pub use crate::history::{Shelf, Transcript, Unfiled};
+    pub use crate::inbox::pace::{Cues, Habits, Model};
+    pub use crate::journal::Event;
+    pub use crate::reduce::{Decision, Stored, decide};
+    pub use crate::stored::{FORMAT, format1};
+    pub use crate::wire::host::*;
+    pub use crate::wire::read::read_object;
+    pub use crate::wire::request::{Cue, InputKind, Source};
+}

@@ -2,10 +2,42 @@
 
 use std::mem;
 
-use crate::{Body, EventId, Input, Output, Overrides, Policy, Refusal, State, Status, Timestamp};
+use minicbor::{Decode, Encode};
+
+use crate::agent::Draft;
+use crate::alias::{Linking, Move, Redirect};
+use crate::conversation::Conversation;
+use crate::history::{Transcript, Unfiled};
+use crate::host::{Chores, Event, Signal};
+use crate::journal::{Journal, Step};
+use crate::{
+    Answer, ConversationId, EventId, Input, Millis, Output, Policy, Refusal, Status, Timestamp, View,
+};
+
+/// Clocks that disagree by less than this are evened out. One that was further ahead is set back.
+const SKEW: Millis = Millis::minutes(5);
+
+/// All that lull remembers under one id.
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
+pub struct State {
+    #[n(0)]
+    pub(crate) journal: Journal,
+    #[n(1)]
+    holding: Holding,
+}
+
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
+#[cbor(flat)]
+enum Holding {
+    #[n(0)]
+    Conversation(#[n(0)] Box<Conversation>),
+    #[n(1)]
+    Redirect(#[n(0)] Redirect),
+}
 
 /// What should happen after an input, as data.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Effects {
     /// The answer to whoever sent the input.
     pub status: Status,
@@ -13,6 +45,21 @@ pub struct Effects {
     pub outputs: Vec<Output>,
     /// When to send the next [`Input::Tick`]. It replaces any earlier schedule; `None` cancels it.
     pub schedule: Option<Timestamp>,
+}
+
+/// [`Effects`] in full, as the engine needs them.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Decision {
+    /// The answer to whoever sent the input.
+    pub answer: Answer,
+    /// What to tell the outside, in order.
+    pub events: Vec<Event>,
+    /// What else to do.
+    pub chores: Chores,
+    /// The policy in force, overrides included.
+    pub policy: Policy,
+    /// A turn waits or is live.
+    pub owes_answer: bool,
 }
 
 /// Applies an input that lull received at `now`.
@@ -23,114 +70,162 @@ pub struct Effects {
 ///
 /// The input is past a limit or makes no sense, or the conversation is full. The state is untouched.
 pub fn reduce(state: &mut State, input: Input, now: Timestamp, policy: &Policy) -> Result<Effects, Refusal> {
+    let Decision { answer, events, .. } = decide(state, input, now, policy)?;
+    let outputs = events.into_iter().map(|event| event.into_output(state.id())).collect();
+    Ok(Effects { status: answer.status, outputs, schedule: state.deadline(policy) })
+}
+
+/// Does what [`reduce`] does, and tells all that came of it.
+pub fn decide(state: &mut State, input: Input, now: Timestamp, base: &Policy) -> Result<Decision, Refusal> {
     input.check()?;
-    let mut step = Step::new(state, now, policy);
-    step.admit(&input)?;
+    if matches!(&state.holding, Holding::Redirect(redirect) if redirect.target(now).is_none()) {
+        state.journal.erase();
+        state.holding = Holding::Conversation(Box::default());
+    }
+    let rewound = state.is_ahead(now).then(|| state.journal.clock() - now);
+    let State { journal, holding } = state;
+    if let Holding::Conversation(conversation) = holding {
+        conversation.admit(&input, now.max(journal.clock()), base)?;
+        if rewound.is_some() {
+            conversation.rewind(now);
+        }
+    }
+    if rewound.is_some() {
+        journal.set_clock(now);
+    }
 
-    // Only what has ended goes before the input. An overdue turn or nudge comes after it, since
-    // a takeover or a new message may be just the reason not to send it.
-    step.lapse();
-    let status = match input {
-        Input::Message(message) => step.message(message),
-        Input::Edit(edit) => step.edit(edit),
-        Input::Delete(delete) => step.delete(&delete),
-        Input::Typing => step.typing(),
-        Input::Takeover(takeover) => step.takeover(takeover),
-        Input::Release => step.release(),
-        Input::Policy(set) => step.set_policy(set.policy),
-        Input::WorkStarted(work) => step.work_started(work),
-        Input::WorkFinished(work) => step.work_finished(&work),
-        Input::Reset => step.reset(),
-        Input::Forget => step.forget(),
-        Input::Claim(claim) => step.claim(&claim),
-        Input::Commit(commit) => step.commit(&commit),
-        Input::Reply(reply) => step.reply(reply),
-        Input::Fail(fail) => step.fail(fail),
-        Input::Delivered(delivered) => step.delivered(delivered),
-        Input::Receipt(receipt) => step.receipt(receipt),
-        Input::AliasOf(home) => step.become_alias(home),
-        Input::Tick => Status::Ignored,
+    let mut step = Step::new(journal, now, holding.policy(base));
+    if let (
+        Input::Signal(Signal::Link(Linking(Move::Point { to, until }))),
+        Holding::Conversation(conversation),
+    ) = (&input, &mut *holding)
+    {
+        conversation.lapse(base, &mut step);
+        *holding = Holding::Redirect(Redirect::of(mem::take(conversation), to.clone(), *until, &mut step));
+    }
+    let (answer, owes_answer) = match holding {
+        Holding::Conversation(conversation) => {
+            (conversation.apply(input, base, &mut step), conversation.owes_answer())
+        }
+        Holding::Redirect(redirect) => {
+            (Answer { status: redirect.apply(input, &mut step)?, reason: None, known: None }, false)
+        }
     };
-    if !matches!(status, Status::Duplicate | Status::Stale | Status::Ignored) {
-        step.state.clock = step.now;
-        step.state.last_input_at = step.now;
-    }
-    let schedule = step.fire_timers();
-    Ok(Effects { status, outputs: step.outputs, schedule })
+    let Step { events, chores, policy, .. } = step;
+    Ok(Decision { answer, events, chores: Chores { rewound, ..chores }, policy, owes_answer })
 }
 
-/// One call of [`reduce`]. Each module adds the methods for its own concern.
-pub(crate) struct Step<'a> {
-    pub state: &'a mut State,
-    base: &'a Policy,
-    /// The base, with the conversation's overrides applied.
-    pub policy: Policy,
-    pub now: Timestamp,
-    pub outputs: Vec<Output>,
+impl Holding {
+    fn policy(&self, base: &Policy) -> Policy {
+        if let Self::Conversation(conversation) = self { conversation.policy(base) } else { base.clone() }
+    }
 }
 
-impl<'a> Step<'a> {
-    pub fn new(state: &'a mut State, now: Timestamp, base: &'a Policy) -> Self {
-        Self { base, policy: state.policy(base), now: now.max(state.clock), state, outputs: Vec::new() }
+impl State {
+    /// A conversation that nothing has happened to.
+    pub fn new(id: ConversationId) -> Self {
+        Self { journal: Journal::new(id), holding: Holding::Conversation(Box::default()) }
     }
 
-    /// Every refusal that depends on the state comes here, before anything has changed.
-    fn admit(&self, input: &Input) -> Result<(), Refusal> {
-        self.admit_here(input)?;
-        match input {
-            Input::Message(message) => self.admit_message(message),
-            Input::Edit(edit) => self.admit_edit(edit),
-            Input::WorkStarted(work) => self.admit_work(work),
-            Input::Policy(set) => self.base.with(&set.policy).map(drop),
-            _ => Ok(()),
+    /// The conversation's id.
+    pub fn id(&self) -> &ConversationId {
+        self.journal.id()
+    }
+
+    /// When the conversation next needs an [`Input::Tick`], if ever.
+    pub fn deadline(&self, policy: &Policy) -> Option<Timestamp> {
+        match &self.holding {
+            Holding::Conversation(conversation) => {
+                conversation.next_timer(&conversation.policy(policy)).map(|(due, _)| due)
+            }
+            Holding::Redirect(redirect) => redirect.due(),
         }
     }
 
-    /// Adds an output, under the next sequence number.
-    pub fn emit(&mut self, body: Body) -> &Output {
-        let state = &mut *self.state;
-        state.clock = self.now;
-        state.sequence += 1;
-        let origin = *state.origin.get_or_insert(self.now);
-        let id = EventId::new(body.kind(), state.sequence, &state.id, origin.0);
-        self.push(id, body)
-    }
-
-    /// Adds an output that leaves no trace in the state.
-    pub fn push(&mut self, id: EventId, body: Body) -> &Output {
-        if self.outputs.is_empty() {
-            self.outputs.reserve_exact(1); // Most steps have one at most, and room for four is over a KB.
+    /// When retention ends and the record may go. `None` while anything is under way, or must never be forgotten.
+    pub fn retained_until(&self, policy: &Policy) -> Option<Timestamp> {
+        match &self.holding {
+            Holding::Conversation(conversation) => conversation.retained_until(&conversation.policy(policy)),
+            Holding::Redirect(redirect) => redirect.retained_until(),
         }
-        self.outputs.push_mut(Output {
-            id,
-            conversation_id: self.state.id.clone(),
-            sequence: self.state.sequence,
-            at: self.now,
-            body,
-            route: self.state.route.clone(),
-        })
     }
 
-    fn set_policy(&mut self, overrides: Overrides) -> Status {
-        self.state.overrides = (overrides != Default::default()).then(|| Box::new(overrides));
-        self.policy = self.state.policy(self.base);
-        Status::Accepted
+    /// The conversation as it stands at `now`.
+    pub fn view(mut self, now: Timestamp, policy: &Policy) -> View {
+        let conversation = self.conversation().cloned().unwrap_or_default();
+        let own = conversation.policy(policy);
+        conversation.view(policy, Step::new(&mut self.journal, now, own))
     }
 
-    /// Empties the conversation. Its numbering goes on, so that no id is given out twice.
-    pub fn erase(&mut self) {
-        let state = &mut *self.state;
-        *state = State { clock: state.clock, sequence: state.sequence, ..State::new(state.id.clone()) };
-        state.ledger.silence(state.sequence);
-        self.policy = *self.base;
+    /// The conversation that this id is an alias of.
+    pub fn home(&self, now: Timestamp) -> Option<&ConversationId> {
+        if let Holding::Redirect(redirect) = &self.holding { redirect.target(now) } else { None }
     }
 
-    fn forget(&mut self) -> Status {
-        // Fingerprints hold no text, and without them a redelivery would bring erased text back.
-        let seen = mem::take(&mut self.state.seen);
-        let receipts = self.state.receipts.take().map(|receipts| Box::new(receipts.only_prints()));
-        self.erase();
-        (self.state.seen, self.state.receipts) = (seen, receipts);
-        Status::Accepted
+    fn conversation(&self) -> Option<&Conversation> {
+        if let Holding::Conversation(conversation) = &self.holding { Some(conversation) } else { None }
+    }
+
+    pub(crate) fn live_turn(&self, id: &EventId) -> Option<&Draft> {
+        self.conversation()?.live_turn(id)
+    }
+}
+
+/// What the engine reads of a [`State`], to store and publish it.
+pub trait Stored {
+    /// The policy in force, overrides included.
+    fn policy(&self, base: &Policy) -> Policy;
+
+    /// Whether it was last changed under a clock that ran far ahead. Any input sets that right.
+    fn is_ahead(&self, now: Timestamp) -> bool;
+
+    /// Since when the person has waited for a human.
+    fn unattended_since(&self) -> Option<Timestamp>;
+
+    /// Whether lull's relay will act on this output, or else a timer announces it again.
+    fn is_with_relay(&self, id: &EventId, policy: &Policy) -> bool;
+
+    /// Whether no turn waits or is live, and no part is on its way.
+    fn is_at_rest(&self) -> bool;
+
+    /// The history that it holds, as a page.
+    fn unfiled(&self) -> Option<Unfiled>;
+
+    /// Starts reading its history as it stands at `now`.
+    fn transcript(&self, now: Timestamp, policy: &Policy) -> Transcript;
+}
+
+impl Stored for State {
+    fn policy(&self, base: &Policy) -> Policy {
+        self.holding.policy(base)
+    }
+
+    fn is_ahead(&self, now: Timestamp) -> bool {
+        self.journal.clock() - now > SKEW
+    }
+
+    fn unattended_since(&self) -> Option<Timestamp> {
+        Some(self.conversation()?.unattended()?.since)
+    }
+
+    fn is_with_relay(&self, id: &EventId, policy: &Policy) -> bool {
+        self.conversation()
+            .is_some_and(|conversation| conversation.is_with_relay(id, &conversation.policy(policy)))
+    }
+
+    fn is_at_rest(&self) -> bool {
+        self.conversation().is_none_or(Conversation::is_at_rest)
+    }
+
+    fn unfiled(&self) -> Option<Unfiled> {
+        self.conversation()?.unfiled()
+    }
+
+    fn transcript(&self, now: Timestamp, policy: &Policy) -> Transcript {
+        let (mut conversation, mut journal) =
+            (self.conversation().cloned().unwrap_or_default(), self.journal.clone());
+        let own = conversation.policy(policy);
+        conversation.lapse(policy, &mut Step::new(&mut journal, now, own));
+        conversation.transcript(self.id())
     }
 }

@@ -38,6 +38,11 @@ pub struct Millis(pub u64);
 impl Timestamp {
     /// The end of the year 9999.
     pub const MAX: Self = Self(253_402_300_799_999);
+
+    /// Brings a time that a fast clock gave back to the present.
+    pub(crate) fn rewind(&mut self, now: Self) {
+        *self = now.min(*self);
+    }
 }
 
 impl Millis {
@@ -54,9 +59,21 @@ impl Millis {
         Self::seconds(count * 60)
     }
 
+    /// That many hours.
+    pub const fn hours(count: u64) -> Self {
+        Self::minutes(count * 60)
+    }
+
     /// That many days.
     pub const fn days(count: u64) -> Self {
-        Self::minutes(count * 24 * 60)
+        Self::hours(count * 24)
+    }
+
+    /// The wait after this many failures in a row: 1 s, and twice as long each time, up to 30 s.
+    pub(crate) fn backoff(failures: u32, roll: u64) -> Self {
+        let longest = Self::seconds((1 << failures.saturating_sub(1).min(5)).min(30));
+        // Those who failed together should not all come back together.
+        Self(longest.0 - roll % (longest.0 / 4))
     }
 }
 
@@ -86,6 +103,15 @@ impl From<Millis> for Duration {
 impl fmt::Display for Millis {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         humantime::format_duration((*self).into()).fmt(f)
+    }
+}
+
+/// RFC 3339, or epoch seconds or milliseconds.
+impl FromStr for Timestamp {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Scalar::read(text).sender_instant()
     }
 }
 

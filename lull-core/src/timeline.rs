@@ -5,7 +5,7 @@ use std::collections::{BinaryHeap, HashMap};
 
 use crate::{
     Claim, Commit, ConversationId, Delivered, EventId, Fail, Input, Millis, Output, OutputKind, Policy,
-    Refusal, Reply, Request, State, Status, Timestamp, reduce,
+    Refusal, Reply, Request, Say, State, Status, Timestamp, reduce,
 };
 
 /// Stands for the latest output that an input could answer.
@@ -85,9 +85,7 @@ impl<F: FnMut(Output)> Timeline<F> {
             && let Some(Reverse(Appointment { at, track, turn, .. })) = self.agenda.pop()
         {
             let input = match turn {
-                Some(event_id) => {
-                    Input::Reply(Reply { event_id, messages: vec!["(reply)".into()], handoff: false })
-                }
+                Some(event_id) => Input::Reply(Reply::new(event_id, ["(reply)"])),
                 None if self.tracks[track].due == Some(at) => Input::Tick,
                 None => continue,
             };
@@ -139,9 +137,9 @@ impl Track {
         let (id, kinds): (_, &[_]) = match input {
             Input::Claim(Claim { event_id, .. }) => (event_id, &OutputKind::ALL),
             Input::Commit(Commit { event_id }) => (event_id, &[Turn]),
-            Input::Reply(Reply { event_id, .. }) | Input::Fail(Fail { event_id, .. }) => {
-                (event_id, &[Turn, Nudge, Expire])
-            }
+            Input::Say(Say { event_id, .. })
+            | Input::Reply(Reply { event_id, .. })
+            | Input::Fail(Fail { event_id, .. }) => (event_id, &[Turn, Nudge, Expire]),
             Input::Delivered(Delivered { event_id, .. }) => (event_id, &[Send]),
             _ => return,
         };
@@ -149,8 +147,8 @@ impl Track {
             .iter()
             .map(|&kind| (kind, self.latest[kind as usize]))
             .max_by_key(|(_, sequence)| *sequence);
-        if let (LATEST, Some((kind, sequence)), Some(origin)) = (id.as_str(), latest, self.state.origin) {
-            *id = EventId::new(kind, sequence, &self.state.id, origin.0);
+        if let (LATEST, Some((kind, sequence))) = (id.as_str(), latest) {
+            *id = self.state.journal.id_of(kind, sequence);
         }
     }
 }

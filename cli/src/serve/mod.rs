@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use lull_channels::Channels;
-use lull_http::{CommitKey, Tokens};
+use lull_http::{CommitKey, Tokens, WithCommitKey};
 use lull_relay::Background;
 
 use self::playground::Playground;
@@ -44,29 +44,26 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<()> {
     tracing_subscriber::fmt().json().flatten_event(true).with_span_list(false).with_writer(io::stderr).init();
-    let policy = args.relay.adapt(args.policy.load()?);
+    let policy = args.policy.load()?;
     let (tokens, shown_token) = tokens(args.host)?;
     let channels = Channels::parse(&variable("LULL_CHANNELS").unwrap_or_default());
     let channels = Arc::new(channels.context("bad LULL_CHANNELS")?);
+    let policy = policy.with_relay(args.relay.duties(channels.names().next().is_some()));
     let (listener, url) = listen::bind(args.host, args.port).await?;
     let builder = args.store.open(policy).await?;
     let stop = stop_signal()?;
 
     let playground = Playground::new(Arc::new(tokens.clone()), args.relay.has_agent());
     let stdout = playground.tap(stdout::Stdout::start()?);
-    let commit_key = match &args.public_url {
-        // Behind a load balancer, a commit may come to any process that has the token.
-        Some(_) => CommitKey::new(&tokens.control),
-        // New at each start, so a call that a crash cut off cannot commit a turn that will be offered again.
-        None => CommitKey::new(random_hex()?),
-    };
+    // An agent may answer after a restart, or through a load balancer to any process that has the token.
+    let commit_key = CommitKey::new(&tokens.control);
     let relay = args.relay.prepare(args.public_url.as_ref().unwrap_or(&url), commit_key.clone())?;
-    let background = Background::default();
+    let background = Background::new(256);
     let (calls, providers) = (background.clone(), Arc::new(channels.clone()));
 
     let runtime =
-        builder.outlet(move |runtime| calls.outlet(stdout, relay(runtime).with_providers(providers))).start();
-    let router = lull_http::router(Arc::new(runtime.clone()), Arc::new(commit_key.beside(tokens)));
+        builder.outlet(move |runtime| calls.outlet(relay(runtime).with_providers(providers), stdout)).start();
+    let router = lull_http::router(Arc::new(runtime.clone()), Arc::new(WithCommitKey(tokens, commit_key)));
     let router = router.merge(lull_http::health(Arc::new(runtime.clone()))).merge(playground.router());
     let router = router.merge(lull_http::webhooks(Arc::new(runtime.clone()), Arc::new(channels.clone())));
     for provider in channels.names() {
@@ -87,7 +84,7 @@ pub async fn run(args: Args) -> Result<()> {
         drop(polling);
         playground.close();
         // The agent may still have to commit, so its calls end before the listener does.
-        background.stop(listen::GRACE).await;
+        background.stop(std::time::Duration::from_secs(25)).await;
     };
     listen::serve(listener, router, stop).await;
     // What is not delivered by then stays in the store for the next start.

@@ -4,10 +4,9 @@ use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use lull_core::Policy;
-use lull_http::CommitKey;
-use lull_relay::{Agent, AgentUrl, Relay, Signer, Unrouted, Webhook};
-use lull_runtime::Runtime;
+use lull_core::host::Duties;
+use lull_relay::{Agent, AgentUrl, Relay, Signer, Webhook};
+use lull_runtime::{CommitKey, Runtime};
 
 use super::{random_hex, variable};
 
@@ -24,7 +23,7 @@ pub struct Args {
     sends: Option<Sends>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Sends {
     /// Once it is on stdout
     Printed,
@@ -37,32 +36,34 @@ impl Args {
         self.agent.is_some()
     }
 
-    /// Naming an agent turns replies on.
-    pub fn adapt(&self, policy: Policy) -> Policy {
-        if self.has_agent() { policy.with_replies() } else { policy }
+    pub fn duties(&self, has_providers: bool) -> Duties {
+        Duties {
+            agent: self.has_agent(),
+            providers: has_providers,
+            published: self.sends() == Sends::Printed,
+        }
     }
 
     /// Does all that can fail, and returns what makes the relay once there is a runtime.
     pub fn prepare(self, api_url: &str, key: CommitKey) -> Result<impl FnOnce(Runtime) -> Relay + use<>> {
-        let unrouted = self.unrouted();
         let webhook =
             self.agent.map(|url| anyhow::Ok(Webhook::new(url)?.signed_by(signer()?))).transpose()?;
         let agent = webhook.map(|webhook| Agent::new(webhook, api_url, key));
-        Ok(move |runtime| Relay::new(Arc::new(runtime)).with_agent(agent).with_unrouted(unrouted))
+        Ok(move |runtime| Relay::new(Arc::new(runtime)).with_agent(agent))
     }
 
-    fn unrouted(&self) -> Unrouted {
+    fn sends(&self) -> Sends {
         match (self.sends, &self.agent) {
-            (Some(Sends::Printed), _) => Unrouted::Published,
-            (Some(Sends::Confirmed), _) | (None, None) => Unrouted::Confirmed,
+            (Some(sends), _) => sends,
+            (None, None) => Sends::Confirmed,
             // No program reads a terminal, so none is going to confirm.
-            (None, Some(_)) if io::stdout().is_terminal() => Unrouted::Published,
+            (None, Some(_)) if io::stdout().is_terminal() => Sends::Printed,
             (None, Some(_)) => {
                 eprintln!(
                     "A part that no provider delivers waits for POST /v1/delivered. \
                      To just watch, add --sends printed."
                 );
-                Unrouted::Confirmed
+                Sends::Confirmed
             }
         }
     }

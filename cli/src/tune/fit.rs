@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use lull_core::pace::{Habits, Model};
+use lull_core::host::{Habits, Model};
 
 use super::log::LogOptions;
 use super::traffic::Person;

@@ -5,7 +5,8 @@ use std::thread;
 
 use anyhow::{Result, anyhow};
 use lull_core::{
-    Body, ConversationId, Incoming, Millis, Output, Overrides, Policy, Request, Timeline, Timestamp,
+    Body, ConversationId, Incoming, Millis, Output, Overrides, Policy, ReplyPolicy, Request, Timeline,
+    Timestamp,
 };
 use serde::Serialize;
 
@@ -71,10 +72,18 @@ impl Trial {
         if agent_time.is_some() {
             written["reply"] = serde_json::json!({});
         }
-        let mut policy = Policy::parse(written.to_string())?;
         // A log holds no redeliveries, and its people are not runaway bots.
-        policy.dedupe_window = 0;
-        policy.reply.iter_mut().for_each(|reply| reply.max_turns_per_minute = u32::MAX);
+        let unguarded = ReplyPolicy {
+            max_turns_per_minute: u32::MAX,
+            max_turns_per_day: u32::MAX,
+            ..ReplyPolicy::default()
+        };
+        let reply = agent_time.map(|_| Some(unguarded));
+        let policy = Policy::parse(written.to_string())?.with(&Overrides {
+            dedupe_window: Some(0),
+            reply,
+            ..Overrides::default()
+        })?;
 
         let score = score(people, policy, agent_time)?;
         Ok(Self { wait, quiet, policy: written, score })
@@ -86,7 +95,7 @@ fn score(people: &[&[Said]], policy: Policy, agent_time: Option<Millis>) -> Resu
     let play_all = |people: &[&[Said]]| {
         let mut tally = Tally::default();
         for messages in people {
-            play(messages, &conversation, policy, agent_time, &mut tally);
+            play(messages, &conversation, policy.clone(), agent_time, &mut tally);
         }
         tally
     };

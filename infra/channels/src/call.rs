@@ -4,7 +4,6 @@ use std::fmt::Display;
 use std::time::{Duration, SystemTime};
 
 use http::StatusCode;
-use lull_core::SettledBy;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
@@ -39,7 +38,7 @@ pub enum Objection {
 #[derive(Debug, PartialEq, Eq)]
 pub enum Outcome {
     /// The provider took the message; with its id, if webhooks will mention it.
-    Taken(Option<(String, SettledBy)>),
+    Taken(Option<(String, bool)>),
     /// It was certainly not sent, and may be tried again; after this long, if the provider said.
     Later(Option<Duration>),
     /// It must not be tried again, for this reason.

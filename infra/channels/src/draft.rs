@@ -62,6 +62,7 @@ impl Draft {
             metadata: fit_object(metadata, limits::METADATA_BYTES),
             route: route.to_json(),
             alias,
+            ..Incoming::default()
         };
         (message, whole)
     }

@@ -1,6 +1,7 @@
 //! What a webhook amounts to.
 
-use lull_core::{ConversationId, Delete, Edit, Input, Receipt, Request};
+use lull_core::host::News;
+use lull_core::{ConversationId, Delete, Edit, Input, Request};
 use serde_json::Value;
 
 use crate::draft::{Draft, fit_text};
@@ -67,10 +68,10 @@ impl Inbox {
         message_id: String,
         error: Option<String>,
     ) {
-        self.push(conversation, Input::Receipt(Receipt::Status { message_id, error }));
+        self.push(conversation, News::Status { message_id, error }.into());
     }
 
     pub(crate) fn echo(&mut self, conversation: &ConversationId, message_id: String, text: &str) {
-        self.push(conversation, Input::Receipt(Receipt::Echo { message_id, text: text.to_owned() }));
+        self.push(conversation, News::Echo { message_id, text: text.to_owned() }.into());
     }
 }

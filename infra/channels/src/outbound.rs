@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use lull_core::SettledBy;
 use serde_json::Value;
 
 use crate::{Call, Objection, Route};
@@ -18,8 +17,14 @@ pub trait Outbound {
     /// What is wrong, if the answer to a call says so.
     fn objection(&self, answer: &Value) -> Option<Objection>;
 
-    /// The provider's id for a message that it took, if its webhooks will mention it.
-    fn receipt(&self, _answer: &Value) -> Option<(String, SettledBy)> {
+    /// The provider's id for a message that it took, if its webhooks will mention it, and whether a status
+    /// must settle it.
+    fn receipt(&self, _answer: &Value) -> Option<(String, bool)> {
+        None
+    }
+
+    /// The call that puts the conversation in front of the provider's own staff, where it has any.
+    fn hand_off(&self, _route: &Route) -> Option<Call> {
         None
     }
 

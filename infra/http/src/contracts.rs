@@ -1,18 +1,16 @@
 //! The API as OpenAPI and JSON Schema, made from the types that read and write it.
 
 use lull_channels::PROVIDERS;
-use lull_core::{
-    Claim, Commit, ConversationId, Delete, Delivered, Edit, Fail, Incoming, InputKind, Output, Overrides,
-    Reply, SetPolicy, Takeover, WorkFinished, WorkStarted, limits,
-};
+use lull_core::host::{InputKind, Source};
+use lull_core::{Answer, ConversationId, Output, Overrides, limits};
 use lull_runtime::Inspection;
 use schemars::generate::SchemaSettings;
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
-use crate::api::Answer;
 use crate::error::Envelope;
 use crate::health::Health;
+use crate::queries::{HISTORY_PAGE, History, WAITING_PAGE, WaitingList};
 
 /// What each error status means, by its `code`.
 const ERRORS: [(u16, &str); 8] = [
@@ -43,17 +41,15 @@ pub fn openapi() -> Value {
     let settings = SchemaSettings::draft2020_12()
         .with(|settings| settings.definitions_path = "/components/schemas".into());
     let mut read = settings.clone().into_generator();
-    let bodies = InputKind::NAMES.map(|(name, kind)| (name, kind, body(kind, &mut read)));
+    let bodies = InputKind::ALL.iter().map(|&kind| (kind, body(kind, &mut read))).collect::<Vec<_>>();
 
     let mut types = settings.for_serialize().into_generator();
     let answer = response::<Answer>("The input is stored.", &mut types);
     let mut paths: Map<_, _> = bodies
         .into_iter()
-        .map(|(name, kind, body)| {
-            (format!("/v1/{name}"), json!({ "post": input(name, kind, &body, &answer) }))
-        })
+        .map(|(kind, body)| (format!("/v1/{}", kind.name), json!({ "post": input(kind, &body, &answer) })))
         .collect();
-    paths.insert("/v1/conversation".into(), json!({ "get": conversation(&mut types) }));
+    paths.extend(queries(&mut types));
     paths.insert("/webhooks/{provider}".into(), webhooks());
     paths.insert("/health".into(), json!({ "get": health(&mut types) }));
     let errors =
@@ -84,7 +80,7 @@ pub fn openapi() -> Value {
             "securitySchemes": {
                 "control": bearer("Allows everything."),
                 "ingest": bearer("Allows only reporting what the person did."),
-                "commit": bearer("Comes to the agent with an output, and allows only committing that one."),
+                "commit": bearer("Comes to the agent with an output, and allows only answering that one."),
             },
         },
     })
@@ -92,41 +88,24 @@ pub fn openapi() -> Value {
 
 /// The body of an input: its own fields, and the conversation's id.
 fn body(kind: InputKind, types: &mut SchemaGenerator) -> Schema {
-    let bare = |description| json_schema!({ "type": "object", "description": description });
-    let mut body = match kind {
-        InputKind::Message => Incoming::json_schema(types),
-        InputKind::Edit => Edit::json_schema(types),
-        InputKind::Delete => Delete::json_schema(types),
-        InputKind::Typing => bare("The person is composing. Holds an open turn open, and never opens one."),
-        InputKind::Takeover => Takeover::json_schema(types),
-        InputKind::Release => bare("The human hands the conversation back."),
-        InputKind::Policy => SetPolicy::json_schema(types),
-        InputKind::WorkStarted => WorkStarted::json_schema(types),
-        InputKind::WorkFinished => WorkFinished::json_schema(types),
-        InputKind::Reset => bare("Flushes what waits, then ends the session and any takeover."),
-        InputKind::Forget => bare("Erases all that was said."),
-        InputKind::Claim => Claim::json_schema(types),
-        InputKind::Commit => Commit::json_schema(types),
-        InputKind::Reply => Reply::json_schema(types),
-        InputKind::Fail => Fail::json_schema(types),
-        InputKind::Delivered => Delivered::json_schema(types),
-    };
+    let mut body = (kind.fields)(types);
     let fields = body.ensure_object();
     fields.entry("properties").or_insert(json!({}))["conversationId"] =
         json!({ "type": ["string", "integer"], "minLength": 1, "maxLength": limits::ID_BYTES });
     if let Value::Array(required) = fields.entry("required").or_insert(json!([])) {
         required.insert(0, "conversationId".into());
     }
-    fields.insert("title".into(), format!("{kind:?}Input").into());
+    let words = kind.name.split('-').map(|word| word[..1].to_uppercase() + &word[1..]);
+    fields.insert("title".into(), (words.collect::<String>() + "Input").into());
     body
 }
 
-fn input(name: &str, kind: InputKind, body: &Schema, answer: &Value) -> Value {
-    let lesser = [(kind.is_from_person(), "ingest"), (kind == InputKind::Commit, "commit")];
+fn input(kind: InputKind, body: &Schema, answer: &Value) -> Value {
+    let lesser = [(kind.source == Source::Person, "ingest"), (kind.source == Source::Agent, "commit")];
     let tokens =
         lesser.into_iter().filter_map(|(allowed, token)| allowed.then_some(token)).chain(["control"]);
     json!({
-        "operationId": name,
+        "operationId": kind.name,
         "summary": body.get("description"),
         "security": tokens.map(|token| json!({ token: [] })).collect::<Value>(),
         "requestBody": { "required": true, "content": { "application/json": { "schema": body } } },
@@ -134,17 +113,41 @@ fn input(name: &str, kind: InputKind, body: &Schema, answer: &Value) -> Value {
     })
 }
 
-fn conversation(types: &mut SchemaGenerator) -> Value {
+fn queries(types: &mut SchemaGenerator) -> [(String, Value); 3] {
+    let parameter = |name, required, schema| json!({ "name": name, "in": "query", "required": required, "schema": schema });
+    let id = parameter("id", true, json!(types.subschema_for::<ConversationId>()));
+    let state = parameter("state", true, json!({ "type": "string", "enum": ["waiting"] }));
+    let next = parameter("next", false, json!({ "type": "string", "pattern": "^[0-9]+-[0-9a-f]+$" }));
+    let limit = |(usual, most)| {
+        parameter(
+            "limit",
+            false,
+            json!({ "type": "integer", "minimum": 1, "maximum": most, "default": usual }),
+        )
+    };
+    let get = |name, summary, parameters: Value, answer| {
+        let operation = json!({
+            "operationId": name,
+            "summary": summary,
+            "security": [{ "control": [] }],
+            "parameters": parameters,
+            "responses": responses(answer, &[400, 401, 403, 413, 500]),
+        });
+        (format!("/v1/{name}"), json!({ "get": operation }))
+    };
     let shown = response::<Inspection>("One that lull has never heard of is idle.", types);
-    json!({
-        "operationId": "conversation",
-        "summary": "Shows a conversation.",
-        "security": [{ "control": [] }],
-        "parameters": [
-            { "name": "id", "in": "query", "required": true, "schema": types.subschema_for::<ConversationId>() },
-        ],
-        "responses": responses(shown, &[400, 401, 403, 500]),
-    })
+    let (waiting, history) =
+        (response::<WaitingList>("A page.", types), response::<History>("A page.", types));
+    [
+        get("conversation", "Shows a conversation.", json!([id]), shown),
+        get(
+            "conversations",
+            "Lists who waits for a human.",
+            json!([state, limit(WAITING_PAGE), next]),
+            waiting,
+        ),
+        get("history", "Exports what was said.", json!([id, limit(HISTORY_PAGE), next]), history),
+    ]
 }
 
 /// Bodies and answers here have each provider's own shape, not lull's.

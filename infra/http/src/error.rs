@@ -73,9 +73,9 @@ impl From<Refusal> for ApiError {
     fn from(refusal: Refusal) -> Self {
         let message = refusal.to_string();
         match refusal {
-            Refusal::Malformed(_) | Refusal::Invalid { .. } | Refusal::Moved(_) => Self::bad_request(message),
             Refusal::TooLarge { .. } => Self::too_large(message),
             Refusal::Full(_) => Self::new(StatusCode::TOO_MANY_REQUESTS, "full", message),
+            _ => Self::bad_request(message),
         }
     }
 }

@@ -6,12 +6,14 @@ pub mod contracts;
 mod error;
 mod gate;
 mod health;
+mod queries;
 mod webhooks;
 
 pub use api::{BODY_BYTES, router};
-pub use commit::CommitKey;
+pub use commit::WithCommitKey;
 pub use error::ApiError;
 pub use gate::{Access, Gate, Tokens, authorize};
 pub use health::health;
 pub use lull_channels::Providers;
+pub use lull_runtime::CommitKey;
 pub use webhooks::{WEBHOOK_BYTES, take_in, webhooks};

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use axum::Router;
 use axum::body::Body;
 use axum::http::Request;
-use lull_core::{ConversationId, InputKind, Policy, limits};
+use lull_core::host::InputKind;
+use lull_core::{Policy, limits};
 use lull_http::{BODY_BYTES, Tokens};
-use lull_runtime::{Cause, Conversations, Error, Inspection, MemoryStore, Runtime, Store, async_trait};
+use lull_runtime::{Cause, Conversations, MemoryStore, Runtime, Store};
 use serde_json::{Value, json};
 use tower::ServiceExt;
 
@@ -90,8 +91,9 @@ async fn a_phone_number_may_be_pasted_into_the_query_as_it_is() {
 #[tokio::test]
 async fn every_route_is_closed_without_the_right_token() {
     let api = Api::new("{}");
-    let inputs = InputKind::NAMES.map(|(name, _)| ("POST", format!("/v1/{name}")));
-    for (method, path) in inputs.into_iter().chain([("GET", "/v1/conversation?id=c".into())]) {
+    let inputs = InputKind::ALL.iter().map(|kind| ("POST", format!("/v1/{}", kind.name)));
+    let queries = ["conversation?id=c", "conversations?state=waiting", "history?id=c"];
+    for (method, path) in inputs.chain(queries.map(|query| ("GET", format!("/v1/{query}")))) {
         let body = message("m", "hi").to_string();
         for wrong in ["", "Bearer ", "Bearer bos", "Bearer bosss", "Basic boss", "boss"] {
             let (status, answer) = api.call(method, &path, wrong, body.clone()).await;
@@ -147,20 +149,10 @@ async fn a_conversation_that_can_neither_flush_nor_hold_answers_429() {
 
 #[tokio::test]
 async fn a_passing_fault_is_a_500_that_keeps_its_details_to_the_log() {
-    struct Down;
-
-    #[async_trait]
-    impl Conversations for Down {
-        async fn submit(&self, _: lull_core::Request) -> Result<lull_core::Status, Error> {
-            Err(Error::Store(Cause::from("table lull-prod is throttled")))
-        }
-
-        async fn inspect(&self, _: &ConversationId) -> Result<Inspection, Error> {
-            Err(Error::Contended)
-        }
-    }
-
-    let api = Api { router: router(Down), store: MemoryStore::default() };
-    let error = json!({ "code": "unavailable", "message": "the store failed; send the request again" });
+    let down = Runtime::builder(MemoryStore::default(), Policy::default())
+        .policy_for(async |_| Err(Cause::from("table lull-prod is throttled")))
+        .start();
+    let api = Api { router: router(down), store: MemoryStore::default() };
+    let error = json!({ "code": "unavailable", "message": "the policy hook failed; send the request again" });
     assert_eq!(api.post("message", INGEST, &message("m", "hi")).await, (500, json!({ "error": error })));
 }

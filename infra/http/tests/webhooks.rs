@@ -1,38 +1,18 @@
-//! The webhook routes, over conversations that record what they are given. Signatures are tested end to
+//! The webhook routes, over a real runtime. Signatures are tested end to
 //! end, in `tests/agents`.
 #![expect(clippy::unwrap_used, reason = "a test's helpers may fail as the test itself would")]
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use axum::body::Body;
 use axum::http::{self, StatusCode};
 use hmac::{Hmac, KeyInit, Mac};
 use lull_channels::Channels;
-use lull_core::{ConversationId, Input, Refusal, Request, Status};
+use lull_core::{Incoming, Policy, limits};
 use lull_http::{Providers, WEBHOOK_BYTES};
-use lull_runtime::{Cause, Conversations, Error, Inspection, async_trait};
+use lull_runtime::{Cause, Conversations, MemoryStore, Runtime, async_trait};
 use serde_json::{Value, json};
 use tower::ServiceExt;
-
-/// Takes every message but those whose text is `full`.
-#[derive(Default)]
-struct Recorder(Mutex<Vec<String>>);
-
-#[async_trait]
-impl Conversations for Recorder {
-    async fn submit(&self, request: Request) -> Result<Status, Error> {
-        let Input::Message(message) = request.input else { return Ok(Status::Ignored) };
-        if message.text == "full" {
-            return Err(Refusal::Full("for now").into());
-        }
-        self.0.lock().unwrap().push(message.text);
-        Ok(Status::Buffered)
-    }
-
-    async fn inspect(&self, _: &ConversationId) -> Result<Inspection, Error> {
-        Err(Error::Stopped)
-    }
-}
 
 /// The secret is `new`, and a cache still holds `old`.
 struct Rotated;
@@ -53,16 +33,29 @@ impl Providers for Rotated {
     }
 }
 
-/// Posts with both providers' proofs, and returns the status and the texts that were taken.
+/// Posts with both providers' proofs, and returns the status and the texts that wait. Person 1 has
+/// room for one message more.
 async fn post(provider: &str, secret: &str, body: String) -> (StatusCode, Vec<String>) {
     let mac = Hmac::<sha2::Sha256>::new_from_slice(secret.as_bytes()).unwrap().chain_update(&body);
     let request = http::Request::post(format!("/webhooks/{provider}"))
         .header("x-hub-signature-256", format!("sha256={}", hex::encode(mac.finalize().into_bytes())))
         .header("x-telegram-bot-api-secret-token", secret);
-    let recorder = Arc::new(Recorder::default());
-    let router = lull_http::webhooks(recorder.clone(), Arc::new(Rotated));
+    let runtime = Runtime::builder(
+        MemoryStore::default(),
+        Policy::parse(r#"{"quietMs": "1h", "maxWaitMs": "1h", "reply": {}}"#).unwrap(),
+    )
+    .start();
+    for number in 1..2 * limits::TURN_MESSAGES {
+        runtime.ingest("whatsapp:1:1", Incoming::new(number.to_string(), "")).await.unwrap();
+    }
+    let router = lull_http::webhooks(Arc::new(runtime.clone()), Arc::new(Rotated));
     let status = router.oneshot(request.body(Body::from(body)).unwrap()).await.unwrap().status();
-    (status, recorder.0.lock().unwrap().clone())
+    let mut texts = Vec::new();
+    for person in ["whatsapp:1:1", "whatsapp:1:2"] {
+        let waiting = runtime.inspect(&person.parse().unwrap()).await.unwrap().view.waiting;
+        texts.extend(waiting.into_iter().map(|message| message.text).filter(|text| !text.is_empty()));
+    }
+    (status, texts)
 }
 
 fn batch(messages: &[(&str, &str)]) -> String {

@@ -2,13 +2,11 @@
 
 use std::sync::Arc;
 
-use lull_core::{EventId, Millis, Output, Reply};
-use lull_http::CommitKey;
-use lull_runtime::{Cause, async_trait};
+use lull_core::{EventId, Output, Said};
+use lull_runtime::{Cause, CommitKey, async_trait, chain};
 use serde::Serialize;
-use tokio::time::timeout;
 
-use crate::answer::{self, Nonsense};
+use crate::answer::{self, Answer, Nonsense};
 
 /// A way to reach an agent, such as a [`Webhook`](crate::Webhook).
 #[async_trait]
@@ -26,30 +24,41 @@ impl Transport for Arc<dyn Transport> {
     }
 }
 
+/// A [`Transport`]'s error when the agent asks for fewer calls.
+#[derive(Debug, thiserror::Error)]
+#[error("it answered 429 Too Many Requests")]
+pub(crate) struct Busy;
+
 /// A function from turn to answer.
 #[derive(Clone)]
 pub struct Agent {
     transport: Arc<dyn Transport>,
-    commit_url: String,
+    api_url: String,
     commit_key: CommitKey,
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct AgentRequest<'a> {
     #[serde(flatten)]
     output: &'a Output,
-    commit: CommitGrant<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    history: Option<&'a [Said]>,
+    api_url: &'a str,
+    commit: Grant,
 }
 
 #[derive(Serialize)]
-struct CommitGrant<'a> {
-    url: &'a str,
+struct Grant {
+    url: String,
     token: String,
 }
 
 /// Why a call gave no reply.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Fault {
+    #[error("the history could not be read")]
+    History(#[source] lull_runtime::Error),
     #[error("the call to the agent failed")]
     Call(#[source] Cause),
     #[error("the agent took longer than reply.timeoutMs")]
@@ -58,18 +67,31 @@ pub(crate) enum Fault {
     Nonsense(#[from] Nonsense),
 }
 
-impl Agent {
-    /// The agent behind `transport`. It commits at the API under `api_url`, whose gate has `commit_key`.
-    pub fn new(transport: impl Transport, api_url: &str, commit_key: CommitKey) -> Self {
-        let commit_url = format!("{}/v1/commit", api_url.trim_end_matches('/'));
-        Self { transport: Arc::new(transport), commit_url, commit_key }
+impl Fault {
+    pub fn is_throttle(&self) -> bool {
+        matches!(self, Self::Call(cause) if cause.is::<Busy>())
     }
 
-    pub(crate) async fn ask(&self, output: &Output, limit: Millis) -> Result<Reply, Fault> {
+    /// With the details that may quote the answer, which are for the conversation and not for the log.
+    pub fn in_full(&self) -> String {
+        match self {
+            Self::Nonsense(Nonsense::Field(_, refusal)) => format!("{self}: {refusal}"),
+            _ => chain(self),
+        }
+    }
+}
+
+impl Agent {
+    /// The agent behind `transport`. It calls back to the API under `api_url`, whose gate has `commit_key`.
+    pub fn new(transport: impl Transport, api_url: &str, commit_key: CommitKey) -> Self {
+        Self { transport: Arc::new(transport), api_url: api_url.trim_end_matches('/').to_owned(), commit_key }
+    }
+
+    pub(crate) async fn ask(&self, output: &Output, history: Option<&[Said]>) -> Result<Answer, Fault> {
         let token = self.commit_key.token(&output.conversation_id, &output.id);
-        let request = AgentRequest { output, commit: CommitGrant { url: &self.commit_url, token } };
+        let commit = Grant { url: format!("{}/v1/commit", self.api_url), token };
+        let request = AgentRequest { output, history, api_url: &self.api_url, commit };
         let call = async { self.transport.call(&output.id, serde_json::to_vec(&request)?).await };
-        let body = timeout(limit.into(), call).await.map_err(|_| Fault::Timeout)?.map_err(Fault::Call)?;
-        Ok(answer::read(&output.id, &body)?)
+        Ok(answer::read(&output.id, &call.await.map_err(Fault::Call)?)?)
     }
 }

@@ -1,58 +1,67 @@
 //! Reading what the agent returned.
 
-use lull_core::{EventId, Input, Refusal, Reply};
-use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use lull_core::host::read_object;
+use lull_core::{Content, EventId, Input, Refusal, Reply};
+use serde::Deserialize;
 
 /// The largest answer: room for the longest reply with every character escaped.
 pub const ANSWER_BYTES: usize = 512 * 1024;
+/// The answer of an agent that will reply later.
+pub(crate) const PENDING: &[u8] = br#"{"pending": true}"#;
+
+pub(crate) enum Answer {
+    Reply(Reply),
+    /// The agent will post its reply, under its token.
+    Pending,
+}
+
+/// `null` is as good as a key left out, and other keys are passed over.
+#[derive(Deserialize)]
+struct AnswerJson {
+    message: Option<Content>,
+    messages: Option<Vec<Content>>,
+    silence: Option<bool>,
+    handoff: Option<bool>,
+    end: Option<bool>,
+    pending: Option<bool>,
+}
 
 /// What is wrong with an answer. It is logged, so it never quotes the answer, as serde's type errors would.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Nonsense {
     #[error("it is over the limit of {ANSWER_BYTES} bytes")]
     TooLarge,
-    #[error("it is not valid JSON: {0}")]
-    Syntax(serde_json::Error),
-    #[error(r#"it must be a JSON object with one of "message", "messages" and "silence": true"#)]
+    #[error(
+        r#"it must be a JSON object with one of "message", "messages", "silence": true and "pending": true"#
+    )]
     Shape,
-    #[error(r#""{0}" must be {1}"#)]
-    Field(&'static str, &'static str),
+    #[error("{0:.80}: is of the wrong type, or an unknown key")]
+    Field(String, Refusal),
     #[error(transparent)]
     Refused(#[from] Refusal),
 }
 
-/// The reply that an answer stands for. `null` is as good as a key left out, and other keys are passed over.
-pub(crate) fn read(output: &EventId, body: &[u8]) -> Result<Reply, Nonsense> {
+pub(crate) fn read(output: &EventId, body: &[u8]) -> Result<Answer, Nonsense> {
     if body.len() > ANSWER_BYTES {
         return Err(Nonsense::TooLarge);
     }
-    let json = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
-    let Value::Object(fields) = &mut serde_json::from_slice(json).map_err(Nonsense::Syntax)? else {
-        return Err(Nonsense::Shape);
-    };
-    let message = take(fields, "message", "a string")?;
-    let messages = take(fields, "messages", "a list of strings")?;
-    let silence = take(fields, "silence", "true or false")?.unwrap_or(false);
-    let handoff = take(fields, "handoff", "true or false")?.unwrap_or(false);
+    let json: AnswerJson = read_object(body).map_err(|refusal| match &refusal {
+        Refusal::Invalid { field, .. } => Nonsense::Field(field.clone(), refusal),
+        _ => Nonsense::Refused(refusal),
+    })?;
+    let [silence, handoff, end, pending] =
+        [json.silence, json.handoff, json.end, json.pending].map(Option::unwrap_or_default);
 
-    let messages = match (message, messages) {
+    let messages = match (json.message, json.messages) {
         (Some(message), None) if !silence => vec![message],
         (None, Some(messages)) if !silence => messages,
-        (None, None) if silence || handoff => Vec::new(),
+        (None, None) if silence || handoff || end => Vec::new(),
+        (None, None) if pending => return Ok(Answer::Pending),
         _ => return Err(Nonsense::Shape),
     };
-    let reply = Reply { event_id: output.clone(), messages, handoff };
+    let reply = Reply { event_id: output.clone(), messages, handoff, end };
     Input::Reply(reply.clone()).check()?;
-    Ok(reply)
-}
-
-fn take<T: DeserializeOwned>(
-    fields: &mut Map<String, Value>,
-    key: &'static str,
-    expected: &'static str,
-) -> Result<Option<T>, Nonsense> {
-    serde_json::from_value(fields.remove(key).unwrap_or_default()).map_err(|_| Nonsense::Field(key, expected))
+    Ok(Answer::Reply(reply))
 }
 
 #[cfg(test)]
@@ -60,8 +69,12 @@ mod tests {
     use super::*;
 
     fn reply(body: &str) -> Result<(Vec<String>, bool), String> {
-        let reply = read(&"turn".into(), body.as_bytes()).map_err(|nonsense| nonsense.to_string())?;
-        Ok((reply.messages, reply.handoff))
+        match read(&"turn".into(), body.as_bytes()).map_err(|nonsense| nonsense.to_string())? {
+            Answer::Reply(reply) => {
+                Ok((reply.messages.into_iter().map(|part| part.text).collect(), reply.handoff))
+            }
+            Answer::Pending => Err("pending".into()),
+        }
     }
 
     #[test]
@@ -90,9 +103,9 @@ mod tests {
         let long = format!(r#"{{"message": "{}"}}"#, "private ".repeat(9_000));
         let huge = format!(r#"{{"silence": true, "notes": "{}"}}"#, "private ".repeat(70_000));
         for (body, cause) in [
-            ("", "not valid JSON"),
-            ("private", "not valid JSON"),
-            (r#"{"message": "private",}"#, "trailing comma at line 1"),
+            ("", "a JSON object"),
+            (r#"{"pending": true}"#, "pending"),
+            (r#"{"message": "private",}"#, "trailing comma at column"),
             (r#""private""#, "a JSON object"),
             (r#"["private"]"#, "a JSON object"),
             ("{}", "one of"),
@@ -100,9 +113,10 @@ mod tests {
             (r#"{"statusCode": 200, "body": "private"}"#, "one of"),
             (r#"{"message": "private", "messages": ["private"]}"#, "one of"),
             (r#"{"message": "private", "silence": true}"#, "one of"),
-            (r#"{"messages": "private"}"#, r#""messages" must be a list of strings"#),
-            (r#"{"message": ["private"]}"#, r#""message" must be a string"#),
-            (r#"{"message": "a", "handoff": "private"}"#, r#""handoff" must be true or false"#),
+            (r#"{"messages": "private"}"#, "messages: is of the wrong type"),
+            (r#"{"message": ["private"]}"#, "message: is of the wrong type"),
+            (r#"{"messages": ["a", {"text": "a", "colour": "private"}]}"#, "messages[1].colour"),
+            (r#"{"message": "a", "handoff": "private"}"#, "handoff: is of the wrong type"),
             (r#"{"message": " "}"#, "blank"),
             (&long, "65536 bytes"),
             (&huge, "524288 bytes"),

@@ -1,145 +1,131 @@
-//! Delivering a part of a reply through its provider, never twice.
+//! Taking parts to their provider: one call at a time, each under leave from the conversation.
 
 use std::time::Duration;
 
-use lull_channels::{Call, Channel, Outcome, split};
-use lull_core::{Delivered, Input, Millis, Output, Receipt, SettledBy, Status};
-use lull_runtime::{Cause, Error};
-use tokio::time::sleep;
+use lull_channels::{Call, Channel, Route, split};
+use lull_core::host::{Carry, Deed, Leave, Outcome, Signal, Taken};
+use lull_core::{Body, Millis, Output, PauseReason};
+use lull_runtime::Cause;
 
 use crate::Relay;
+use crate::relay::Throttled;
 use crate::sender::{Sender, Unanswered};
 
 /// How long a provider has to answer. The conversation gives a call 30 seconds.
 const CALL_LIMIT: Duration = Duration::from_secs(15);
-/// Calls for one message, while each has certainly not sent it.
-const ATTEMPTS: u32 = 5;
-/// The most that one part waits between its calls, in all. An answer any later is out of date.
-const PATIENCE: Duration = Duration::from_secs(120);
-
-/// A `send` on its way.
-struct Delivery<'a> {
-    relay: &'a Relay,
-    sender: &'a Sender,
-    channel: &'a dyn Channel,
-    send: &'a Output,
-    claimed: bool,
-    waited: Duration,
-}
-
-/// How a message's calls ended.
-enum End {
-    Taken(Option<(String, SettledBy)>),
-    Failed(String),
-    /// Another delivery has the part, or a human has the conversation.
-    Refused,
-}
 
 impl Relay {
-    pub(crate) async fn send(&self, sender: &Sender, send: &Output, text: &str) -> Result<(), Cause> {
-        let Some((channels, route)) = sender.route(send).await? else { return Ok(()) };
-        let messages = channels.get(&route.via).and_then(|channel| {
-            let pieces = split(text, channel.text_limit(&route)).into_iter();
-            let calls: Option<Vec<_>> =
-                pieces.map(|text| Some((text, channel.send(&route, text)?))).collect();
-            Some((channel, calls?))
-        });
-        let Some((channel, messages)) = messages else {
-            tracing::info!(
-                sequence = send.sequence,
-                provider = route.via,
-                "no sending credentials; left to other subscribers"
-            );
-            return Ok(());
-        };
-        let delivery =
-            Delivery { relay: self, sender, channel, send, claimed: false, waited: Duration::ZERO };
-        Ok(delivery.run(&messages).await?)
+    pub(crate) async fn send(&self, send: &Output) -> Result<Option<Throttled>, Cause> {
+        if self.sender.is_none() || send.route.is_none() {
+            return Ok(None);
+        }
+        let deed = if self.can_send(send).await? { Deed::Claim } else { Deed::Decline };
+        self.carry(send, getrandom::u64()?, deed(send.id.clone())).await
+    }
+
+    /// Whether there are credentials for where answers to this output go.
+    async fn can_send(&self, output: &Output) -> Result<bool, Cause> {
+        let Some(sender) = &self.sender else { return Ok(false) };
+        let Some((channels, route)) = sender.route(output).await? else { return Ok(false) };
+        Ok(channels.get(&route.via).is_some_and(|channel| channel.send(&route, "?").is_some()))
+    }
+
+    /// Reports a deed about an output, and then makes each call that the conversation gives leave for.
+    pub(crate) async fn carry(
+        &self,
+        output: &Output,
+        caller: u64,
+        mut deed: Deed,
+    ) -> Result<Option<Throttled>, Cause> {
+        let go_on = self.goes_on && self.can_send(output).await.unwrap_or(false);
+        let mut throttled = None;
+        loop {
+            let applied =
+                self.submit(&output.conversation_id, Signal::Carry(Carry { caller, deed, go_on })).await?;
+            let (Some(sender), Some(leave)) = (&self.sender, applied.leave) else { return Ok(throttled) };
+            let outcome = call(sender, &leave).await;
+            let (conversation, sequence) = (applied.log_reference, leave.send.sequence);
+            // A provider's words may quote the text or a number, so only the `failure` has them.
+            match &outcome {
+                Outcome::Taken(_) => {}
+                Outcome::Later { wait, .. } => {
+                    tracing::info!(conversation, sequence, "a part will be tried again");
+                    throttled = Some(Throttled(wait.map(Into::into)));
+                }
+                Outcome::Refused { .. } | Outcome::Unknown(_) => {
+                    tracing::warn!(conversation, sequence, "a part was not delivered");
+                }
+            }
+            deed = Deed::Report { event_id: leave.send.id, piece: leave.piece, outcome };
+        }
+    }
+
+    /// Puts the conversation in front of the provider's own staff, where it has such a thing.
+    pub(crate) async fn hand_off(&self, handoff: &Output) -> Result<Option<Throttled>, Cause> {
+        let Some(sender) = &self.sender else { return Ok(None) };
+        let Some((channels, route)) = sender.route(handoff).await? else { return Ok(None) };
+        let Some(channel) = channels.get(&route.via) else { return Ok(None) };
+        let Some(call) = channel.hand_off(&route) else { return Ok(None) };
+        // Repeating the call is harmless, but not once a human has dealt with the conversation.
+        if self.conversations.inspect(&handoff.conversation_id).await?.view.paused_because
+            != Some(PauseReason::Handoff)
+        {
+            return Ok(None);
+        }
+        match call_once(sender, channel, &call).await {
+            Outcome::Taken(_) => Ok(None),
+            _ => Err(format!("{} did not take a handoff", route.via).into()),
+        }
     }
 }
 
-impl Delivery<'_> {
-    async fn run(mut self, messages: &[(&str, Call)]) -> Result<(), Error> {
-        for (index, (text, call)) in messages.iter().enumerate() {
-            let (event_id, is_last) = (self.send.id.clone(), index + 1 == messages.len());
-            match self.message(text, call).await? {
-                End::Taken(Some((message_id, settled_by))) => {
-                    let settled_by = if is_last { settled_by } else { SettledBy::LaterMessage };
-                    self.submit(Input::Receipt(Receipt::Accepted { event_id, message_id, settled_by }))
-                        .await?;
-                }
-                End::Taken(None) if is_last => {
-                    self.submit(Input::Delivered(Delivered { event_id, error: None })).await?;
-                }
-                End::Taken(None) => {}
-                End::Failed(mut error) => {
-                    // A provider's words may quote the text or a number, so only the `failure` has them.
-                    tracing::warn!(sequence = self.send.sequence, "a part was not delivered");
-                    if index > 0 {
-                        error += &format!("; {index} of the part's {} messages had gone out", messages.len());
-                    }
-                    self.submit(Input::Delivered(Delivered { event_id, error: Some(error) })).await?;
-                    break;
-                }
-                End::Refused => break,
-            }
+async fn call(sender: &Sender, Leave { send, piece }: &Leave) -> Outcome {
+    let later = |error: &str| Outcome::Later { wait: None, error: error.to_owned() };
+    let (Ok(Some((channels, route))), Body::Send(part)) = (sender.route(send).await, &send.body) else {
+        return later("the providers' settings could not be read");
+    };
+    let Some((channel, messages)) =
+        channels.get(&route.via).and_then(|channel| Some((channel, messages(channel, &route, &part.text)?)))
+    else {
+        return later("there are no credentials for the provider");
+    };
+    let Some((_, call)) = messages.get(*piece) else { return Outcome::Taken(Taken::default()) };
+    match call_once(sender, channel, call).await {
+        Outcome::Taken(taken) => Outcome::Taken(Taken {
+            next: messages.get(piece + 1).map(|(text, _)| (*text).to_owned()),
+            ..taken
+        }),
+        other => other,
+    }
+}
+
+fn messages<'a>(channel: &dyn Channel, route: &Route, text: &'a str) -> Option<Vec<(&'a str, Call)>> {
+    split(text, channel.text_limit(route))
+        .into_iter()
+        .map(|text| Some((text, channel.send(route, text)?)))
+        .collect()
+}
+
+async fn call_once(sender: &Sender, channel: &dyn Channel, call: &Call) -> Outcome {
+    match sender.call(channel, call, CALL_LIMIT).await {
+        Ok(lull_channels::Outcome::Taken(receipt)) => {
+            let (message_id, awaits_status) = receipt.unzip();
+            Outcome::Taken(Taken {
+                message_id,
+                awaits_status: awaits_status.unwrap_or(false),
+                ..Taken::default()
+            })
         }
-        Ok(())
-    }
-
-    async fn message(&mut self, text: &str, call: &Call) -> Result<End, Error> {
-        let mut attempt = 0;
-        loop {
-            if !self.may_call(text, Duration::ZERO).await? {
-                return Ok(End::Refused);
-            }
-            let (asked, problem) = match self.sender.call(self.channel, call, CALL_LIMIT).await {
-                Ok(Outcome::Taken(receipt)) => return Ok(End::Taken(receipt)),
-                Ok(Outcome::Failed(error)) => return Ok(End::Failed(error)),
-                Ok(Outcome::Later(asked)) => {
-                    (asked, "the provider is limiting the rate of messages".to_owned())
-                }
-                Err(Unanswered { in_doubt: false, cause }) => {
-                    (None, format!("the provider cannot be reached: {cause}"))
-                }
-                Err(Unanswered { in_doubt: true, cause }) => {
-                    let error = format!(
-                        "the provider did not answer, so the part may or may not have gone out: {cause}"
-                    );
-                    return Ok(End::Failed(error));
-                }
-            };
-            let wait = asked.unwrap_or(Duration::from_secs(1 << attempt));
-            (attempt, self.waited) = (attempt + 1, self.waited.saturating_add(wait));
-            if self.waited > PATIENCE {
-                return Ok(End::Failed(format!(
-                    "{problem}, and the next try would be in {} s",
-                    wait.as_secs()
-                )));
-            }
-            if attempt == ATTEMPTS {
-                return Ok(End::Failed(format!("{problem}; tries made: {attempt}")));
-            }
-            if !self.may_call(text, wait).await? {
-                return Ok(End::Refused);
-            }
-            sleep(wait).await;
+        Ok(lull_channels::Outcome::Failed(error)) => Outcome::Refused { error, opt_out: None },
+        Ok(lull_channels::Outcome::Later(wait)) => Outcome::Later {
+            wait: wait.map(|wait| Millis(wait.as_millis().try_into().unwrap_or(u64::MAX))),
+            error: "the provider is limiting the rate of messages".to_owned(),
+        },
+        Err(Unanswered { in_doubt: false, cause }) => {
+            Outcome::Later { wait: None, error: format!("the provider cannot be reached: {cause}") }
         }
-    }
-
-    /// Claims the part, or asks whether the claim still stands.
-    async fn may_call(&mut self, text: &str, after: Duration) -> Result<bool, Error> {
-        let calling = Receipt::Calling {
-            event_id: self.send.id.clone(),
-            text: text.to_owned(),
-            first: !self.claimed,
-            after: Millis(after.as_millis() as u64),
-        };
-        self.claimed = self.submit(Input::Receipt(calling)).await? == Status::Granted;
-        Ok(self.claimed)
-    }
-
-    async fn submit(&self, input: Input) -> Result<Status, Error> {
-        self.relay.submit(self.send, input).await
+        Err(Unanswered { in_doubt: true, cause }) => Outcome::Unknown(format!(
+            "the provider did not answer, so the part may or may not have gone out: {cause}"
+        )),
     }
 }

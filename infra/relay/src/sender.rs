@@ -8,16 +8,21 @@ use lull_channels::{Call, Channel, Channels, Outcome, Providers, Route};
 use lull_core::Output;
 use lull_runtime::{Cause, chain};
 use reqwest::{Client, Url};
+use tokio::sync::Semaphore;
 
 use crate::client::{client, read_body};
 
 /// More than any provider's answer, which may quote the text.
 const ANSWER_BYTES: usize = 1024 * 1024;
+/// Calls for typing indicators at once.
+const COURTESIES: usize = 16;
 
 /// The providers, and a client for each that has been called.
 pub(crate) struct Sender {
     providers: Arc<dyn Providers>,
     clients: Mutex<HashMap<String, Client>>,
+    /// Bounds the calls that are only a courtesy, as lanes bound the others.
+    pub courtesies: Semaphore,
 }
 
 /// A call that got no answer, and why.
@@ -29,7 +34,7 @@ pub(crate) struct Unanswered {
 
 impl Sender {
     pub fn new(providers: Arc<dyn Providers>) -> Self {
-        Self { providers, clients: Mutex::default() }
+        Self { providers, clients: Mutex::default(), courtesies: Semaphore::new(COURTESIES) }
     }
 
     /// Where an answer to this output goes, if that is to a provider.

@@ -5,8 +5,10 @@ use std::str::FromStr;
 use lull_core::EventId;
 use lull_runtime::{Cause, Clock, SystemClock, async_trait};
 use reqwest::header::CONTENT_TYPE;
-use reqwest::{Client, Url};
+use reqwest::{Client, StatusCode, Url};
 
+use crate::agent::Busy;
+use crate::answer::{self, PENDING};
 use crate::client::{client, is_loopback, read_body};
 use crate::{ANSWER_BYTES, Signer, Transport};
 
@@ -64,6 +66,7 @@ impl Webhook {
         let mut response = post.send().await.map_err(reqwest::Error::without_url)?;
         match response.status() {
             status if status.is_success() => {}
+            StatusCode::TOO_MANY_REQUESTS => return Err(Busy.into()),
             status if status.is_redirection() => {
                 return Err(format!("it answered {status}, and redirects are not followed").into());
             }
@@ -72,7 +75,9 @@ impl Webhook {
             }
             status => return Err(format!("it answered {status}").into()),
         }
-        Ok(read_body(&mut response, ANSWER_BYTES).await?)
+        let body = read_body(&mut response, ANSWER_BYTES).await?;
+        let answers_later = response.status() == StatusCode::ACCEPTED && answer::read(id, &body).is_err();
+        Ok(if answers_later { PENDING.into() } else { body })
     }
 }
 

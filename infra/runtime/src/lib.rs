@@ -30,24 +30,27 @@
 
 mod clock;
 pub mod conformance;
+mod conversations;
 mod engine;
 mod error;
 mod memory;
-mod pack;
 mod ports;
 mod record;
 mod runtime;
 mod store;
+mod token;
 mod wakeup;
 
 pub use async_trait::async_trait;
 pub use clock::{Clock, SystemClock, TokioClock};
+pub use conversations::{Applied, Conversations, Inspection, Waiting, WaitingPage};
 pub use engine::Engine;
 pub use error::{Cause, Error, Rejected, chain};
 pub use lull_core as core;
 pub use memory::MemoryStore;
-pub use ports::{Conversations, Inspection, Meter, Metric, Outlet, Wakeups};
+pub use ports::{Meter, Metric, Outlet, Wakeups};
 pub use record::RECORD_BYTES;
 pub use runtime::{Builder, Delivery, Runtime};
 pub use store::{DueIndex, Item, Page, Saved, Stamp, Store, Timers};
+pub use token::CommitKey;
 pub use wakeup::Wakeup;

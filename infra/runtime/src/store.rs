@@ -6,7 +6,7 @@ use lull_core::{ConversationId, Timestamp};
 use crate::Cause;
 
 /// The id that a default probe reads.
-pub(crate) const PROBED: &str = "lull:health";
+const PROBED: &str = "lull:health";
 
 /// Identifies one write. Both numbers fit an `i64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, minicbor::Encode, minicbor::Decode)]
@@ -144,6 +144,13 @@ pub trait DueIndex: Store {
 }
 
 /// What a store answers when asked for something that it has not implemented.
-fn lacks(feature: &str, method: &str) -> Cause {
-    format!("this store has no {feature}; implement Store::{method}").into()
+#[derive(Debug, thiserror::Error)]
+#[error("this store has no {feature}; implement Store::{method}")]
+pub(crate) struct Lacking {
+    feature: &'static str,
+    method: &'static str,
+}
+
+fn lacks(feature: &'static str, method: &'static str) -> Cause {
+    Lacking { feature, method }.into()
 }

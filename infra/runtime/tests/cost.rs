@@ -232,7 +232,7 @@ async fn a_reply_of_one_part() {
     chat.write().await;
     assert_eq!(chat.wait(6_000).await, [Load, Arm, Save(1), Publish, Save(1)]);
 
-    let reply = Reply { event_id: chat.last_output(), messages: vec![TEXTS[0].into()], handoff: false };
+    let reply = Reply::new(chat.last_output(), [TEXTS[0]]);
     assert_eq!(chat.submit(Input::Reply(reply)).await, [Load, Arm, Save(1), Publish, Save(1)]);
     let delivered = Delivered { event_id: chat.last_output(), error: None };
     assert_eq!(chat.submit(Input::Delivered(delivered)).await, [Load, Save(1)]);

@@ -65,7 +65,7 @@ async function prepareReplies(past) {
   });
   const agent = await listen(http.createServer(), (_request, _body, response) => response.end(answer));
   return prepare({ ...lull, relay: binary("relay") }, past, REPLIES, {
-    LULL_HAS_AGENT: "true",
+    LULL_CALLS_AGENT: "true",
     LULL_SENDS: "published",
     LULL_AGENT_URL: `http://${agent}`,
     LULL_API_URL: `http://${agent}`,

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use anyhow::{Context, Result};
-use lull_core::Line;
+use lull_core::host::Cue;
 use serde_json::Value;
 
 use super::json::{Object, cell};
@@ -63,7 +63,7 @@ impl Own {
 
 /// An input other than a message. It is ours if it says something.
 fn input(object: &Object) -> Option<Row<'_>> {
-    Line::parse(&serde_json::to_vec(object).ok()?).ok()?;
+    Cue::parse(&serde_json::to_vec(object).ok()?).ok()?;
     let speaks = ["text", "message", "messages"].into_iter().any(|key| object.contains_key(key));
     Some(Row { service: !speaks, ..row(object, object, Voice::Staff) })
 }

@@ -13,7 +13,8 @@ mod twilio;
 mod whatsapp;
 
 use lull_channels::{Channels, Inbox};
-use lull_core::{Incoming, Input, Json, Receipt};
+use lull_core::host::{News, Signal};
+use lull_core::{Incoming, Input, Json};
 use serde_json::{Value, json};
 
 fn channels() -> Channels {
@@ -57,9 +58,13 @@ fn lines(inbox: Inbox) -> Vec<String> {
             Input::Edit(edit) => format!("edit {}: {}", edit.message_id, edit.text),
             Input::Delete(delete) => format!("delete {}", delete.message_id),
             Input::Takeover(_) => "takeover".into(),
-            Input::Receipt(Receipt::Echo { message_id, text }) => format!("echo {message_id}: {text}"),
-            Input::Receipt(Receipt::Status { message_id, error: None }) => format!("out {message_id}"),
-            Input::Receipt(Receipt::Status { message_id, error: Some(error) }) => {
+            Input::Signal(Signal::News(News::Echo { message_id, text })) => {
+                format!("echo {message_id}: {text}")
+            }
+            Input::Signal(Signal::News(News::Status { message_id, error: None })) => {
+                format!("out {message_id}")
+            }
+            Input::Signal(Signal::News(News::Status { message_id, error: Some(error) })) => {
                 format!("failed {message_id}: {error}")
             }
             other => format!("{other:?}").to_lowercase(),

@@ -1,6 +1,6 @@
 //! Side effects, and the token that asks leave for them.
 
-use lull_core::InputKind;
+use lull_core::host::{InputKind, Source};
 use serde_json::json;
 
 use crate::rig::Rig;
@@ -63,7 +63,7 @@ async fn a_token_commits_its_own_turn_and_opens_nothing_else() {
     {
         assert_eq!(rig.post("/v1/commit", token, other).await, "unauthorized");
     }
-    for (route, _) in InputKind::NAMES.into_iter().filter(|(_, kind)| *kind != InputKind::Commit) {
+    for route in InputKind::ALL.iter().filter(|kind| kind.source != Source::Agent).map(|kind| kind.name) {
         assert_eq!(rig.post(&format!("/v1/{route}"), token, own.clone()).await, "unauthorized", "{route}");
     }
     assert_eq!(rig.post("/v1/commit", &token[..token.len() - 1], own.clone()).await, "unauthorized");

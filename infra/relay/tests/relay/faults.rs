@@ -80,28 +80,6 @@ async fn a_nudge_is_not_tried_again_once_the_person_has_written() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_expire_that_a_crash_cuts_off_is_taken_up_by_the_same_delivery_alone() {
-    let mut rig = Rig::unattended(json!({ "expire": { "after": "1m" }, "reply": { "timeoutMs": "1s" } }));
-    rig.say("ada", "hi").await;
-    rig.idle(61).await;
-    let (relay, expire) = (rig.relay.clone(), rig.outputs("expire").remove(0));
-    let deliver = |name| {
-        let (relay, expire) = (relay.clone().with_delivery(name), expire.clone());
-        tokio::spawn(async move { relay.handle(&expire).await.unwrap() })
-    };
-
-    let crashed = deliver("first");
-    let _cut_off = rig.call().await;
-    crashed.abort();
-    deliver("another copy");
-    rig.idle(5).await;
-    deliver("first");
-    rig.call().await.answer(json!({ "message": "bye" }));
-    rig.idle(1).await;
-    assert_eq!(rig.seen("send", "text"), ["bye"]);
-}
-
-#[tokio::test(start_paused = true)]
 async fn a_stop_waits_for_a_quick_call_and_gives_back_a_slow_one() {
     let mut rig = Rig::new(json!({}));
     rig.say("quick", "hi").await;

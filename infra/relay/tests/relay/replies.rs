@@ -1,7 +1,6 @@
 //! An agent that works.
 
 use lull_core::{Incoming, Json};
-use lull_relay::Unrouted;
 use serde_json::json;
 
 use crate::rig::Rig;
@@ -36,7 +35,7 @@ async fn a_correction_while_the_agent_thinks_gives_one_answer() {
 
 #[tokio::test(start_paused = true)]
 async fn by_default_a_part_waits_for_whoever_delivers_the_one_before() {
-    let mut rig = Rig::with_unrouted(json!({}), Unrouted::default());
+    let mut rig = Rig::start(json!({}), false, 1);
     rig.say("ada", "hi").await;
     rig.call().await.answer(json!({ "messages": ["one", "two", "three"] }));
     rig.idle(20).await;
@@ -46,7 +45,7 @@ async fn by_default_a_part_waits_for_whoever_delivers_the_one_before() {
     assert_eq!(rig.post("/v1/claim", "control", body.clone()).await, "granted");
     assert_eq!(rig.post("/v1/delivered", "control", body).await, "accepted");
     rig.say("ada", "wait").await;
-    let interrupted = json!({ "sent": ["one", "two"], "cancelled": ["three"] });
+    let interrupted = json!({ "reason": "message", "sent": ["one", "two"], "cancelled": ["three"] });
     assert_eq!(rig.call().await.request["interrupted"], interrupted);
 }
 

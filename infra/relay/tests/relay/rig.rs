@@ -6,9 +6,10 @@ use std::time::Duration;
 use axum::Router;
 use axum::body::{Body, to_bytes};
 use axum::http::Request;
+use lull_core::host::Duties;
 use lull_core::{EventId, Incoming, Output, Policy, Timestamp};
-use lull_http::{CommitKey, Tokens};
-use lull_relay::{Agent, Background, Relay, Transport, Unrouted};
+use lull_http::{CommitKey, Tokens, WithCommitKey};
+use lull_relay::{Agent, Background, Relay, Transport};
 use lull_runtime::{Cause, MemoryStore, Outlet, Runtime, TokioClock, async_trait};
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
@@ -69,34 +70,26 @@ impl Outlet for Published {
 
 impl Rig {
     pub fn new(policy: Value) -> Self {
-        Self::with_unrouted(policy, Unrouted::Published)
+        Self::start(policy, true, 1_000)
     }
 
-    pub fn with_unrouted(policy: Value, unrouted: Unrouted) -> Self {
-        Self::start(policy, unrouted, |relay| relay)
-    }
-
-    /// Only the test takes outputs to the agent, through `relay`.
-    pub fn unattended(policy: Value) -> Self {
-        Self::start(policy, Unrouted::Published, |relay| relay.with_agent(None))
-    }
-
-    fn start(policy: Value, unrouted: Unrouted, in_background: fn(Relay) -> Relay) -> Self {
+    /// With a fixed wait of 5 s, unless the policy has its own.
+    pub fn start(mut policy: Value, published: bool, calls_at_once: usize) -> Self {
+        policy["quietMs"] = policy.get("quietMs").cloned().unwrap_or(json!("5s"));
+        let duties = Duties { agent: true, providers: false, published };
+        let policy = Policy::parse(policy.to_string()).unwrap().with_relay(duties);
         let key = CommitKey::new("key");
         let (played, calls) = mpsc::unbounded_channel();
         let agent = Agent::new(Played(played), "http://lull/", key.clone());
-        let relay = move |runtime| Relay::new(Arc::new(runtime)).with_agent(agent).with_unrouted(unrouted);
-        let (background, published) = (Background::default(), Published::default());
+        let relay = move |runtime| Relay::new(Arc::new(runtime)).with_agent(agent);
+        let (background, published) = (Background::new(calls_at_once), Published::default());
 
-        let parts = (background.clone(), published.clone(), relay.clone());
-        let runtime = Runtime::builder(
-            MemoryStore::default(),
-            Policy::parse(policy.to_string()).unwrap().with_replies(),
-        )
-        .clock(TokioClock::starting_at(Timestamp(0)))
-        .outlet(move |runtime| parts.0.outlet(parts.1, in_background(parts.2(runtime))))
-        .start();
-        let gate = key.beside(Tokens { control: "control".into(), ingest: None });
+        let parts = (background.clone(), relay.clone(), published.clone());
+        let runtime = Runtime::builder(MemoryStore::default(), policy)
+            .clock(TokioClock::starting_at(Timestamp(0)))
+            .outlet(move |runtime| parts.0.outlet(parts.1(runtime), parts.2))
+            .start();
+        let gate = WithCommitKey(Tokens { control: "control".into(), ingest: None }, key);
         let router = lull_http::router(Arc::new(runtime.clone()), Arc::new(gate));
         Self {
             relay: relay(runtime.clone()),

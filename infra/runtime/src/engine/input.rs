@@ -1,28 +1,29 @@
-//! Taking an input.
+//! Taking an input, and doing the chores that it leaves.
 
-use lull_core::{ConversationId, Input, Output, Policy, Refusal, Request, Status, Timestamp, reduce};
+use lull_core::host::{Chores, Decision, Erasure, Event, Linking, Signal, decide};
+use lull_core::{ConversationId, Input, OutputKind, Policy, Refusal, Request, Status, Timestamp};
 
-use super::Engine;
 use super::write::Write;
-use crate::record::Snapshot;
-use crate::{Error, Metric};
+use super::{Engine, Waker};
+use crate::record::{Record, Snapshot};
+use crate::{Applied, Error, Metric};
 
 /// What messages leave free in a record, so that a takeover or a reply still fits when they no longer do.
 const CONTROL_ROOM: usize = 48 * 1024;
+/// Joining an alias takes three steps. Any more are left to the timers.
+const HOPS: usize = 4;
 
-/// An input that has been committed.
-pub(crate) struct Applied {
-    pub status: Status,
-    /// A duplicate's drop. It is not worth a write, so it is published once or not at all.
-    pub passing: Vec<Output>,
+/// A record that an input has been applied to, and whose outputs are yet to be published.
+pub(crate) struct Written {
+    /// Duplicates' drops. They are not worth a write, so they are published once or not at all.
+    pub passing: Vec<Event>,
     /// It put outputs in the outbox.
     pub has_outputs: bool,
     pub(super) current: Snapshot,
     pub(super) policy: Policy,
 }
 
-impl Applied {
-    /// Where it landed, which for an alias is not where it was sent.
+impl Written {
     pub fn conversation(&self) -> &ConversationId {
         self.current.record.state.id()
     }
@@ -33,67 +34,153 @@ impl Applied {
     }
 }
 
+/// Applies an input to a record. What the decision keeps of its events are those that are not stored.
+pub(super) fn reduce(
+    record: &mut Record,
+    input: Input,
+    now: Timestamp,
+    policy: &Policy,
+) -> Result<(Decision, Vec<OutputKind>), Error> {
+    let mut decision = decide(&mut record.state, input, now, policy)?;
+    let mut kinds = Vec::new();
+    for event in decision.events.extract_if(.., |event| !event.is_passing()) {
+        kinds.push(event.kind());
+        record.post(event);
+    }
+    Ok((decision, kinds))
+}
+
 impl Engine {
     /// Commits an input, and leaves its outputs to the caller.
-    pub(crate) async fn apply(&self, request: Request) -> Result<Applied, Error> {
-        let Request { conversation, input } = &request;
-        let mut applied = match self.apply_at(conversation, input).await {
-            Err(Error::Refused(Refusal::Moved(home))) => self.apply_at(&home, input).await?,
-            applied => applied?,
-        };
-        if matches!(input, Input::Message(_)) {
-            self.link(&mut applied).await?;
+    pub(crate) async fn commit(&self, request: Request) -> Result<(Applied, Vec<Written>), Error> {
+        let mut written = Vec::new();
+        let (decision, log_reference) = self.commit_at_home(&request, &mut written).await?;
+        let Decision { answer, mut chores, policy, owes_answer, .. } = decision;
+        let leave = chores.leave.take();
+        let is_lost = matches!(answer.status, Status::Stale | Status::Duplicate | Status::Refused);
+        if is_lost && request.input.reply().is_some_and(|reply| !reply.messages.is_empty()) {
+            tracing::warn!(status = ?answer.status, "an answer was discarded");
         }
-        Ok(applied)
+
+        let done = self.do_chores(chores, &mut written).await;
+        if matches!(request.input, Input::Forget) {
+            done?;
+            self.store.scrub().await.map_err(Error::Store)?;
+        } else if let Err(error) = done {
+            tracing::warn!(error = %error.chain(), "accepted, and a timer will see to the rest");
+        }
+        Ok((Applied { answer, policy, owes_answer, log_reference, leave }, written))
     }
 
-    pub(super) async fn apply_at(
+    /// Follows an alias, once whatever that still holds has gone ahead.
+    async fn commit_at_home(
         &self,
-        conversation: &ConversationId,
+        Request { conversation, input }: &Request,
+        written: &mut Vec<Written>,
+    ) -> Result<(Decision, String), Error> {
+        let (home, in_transit) = match self.commit_at(conversation, input, written).await {
+            Err(Error::Refused(Refusal::Moved { to, in_transit })) => (to, in_transit),
+            decision => return Ok((decision?, self.log_reference(conversation))),
+        };
+        if in_transit {
+            let resent = self.commit_at(conversation, &Signal::Link(Linking::RESEND).into(), written).await?;
+            self.do_chores(resent.chores, written).await?;
+        }
+        Ok((self.commit_at(&home, input, written).await?, self.log_reference(&home)))
+    }
+
+    async fn commit_at(
+        &self,
+        id: &ConversationId,
         input: &Input,
-    ) -> Result<Applied, Error> {
+        written: &mut Vec<Written>,
+    ) -> Result<Decision, Error> {
         let received_at = self.clock.now();
         input.check()?;
-        let policy = self.policy(conversation).await?;
-        let spare = if matches!(input, Input::Message(_) | Input::Edit(_)) { CONTROL_ROOM } else { 0 };
+        let policy = self.policy(id).await?;
+        let is_bulk = matches!(input, Input::Message(_) | Input::Edit(_) | Input::Send(_) | Input::Say(_));
+        let by_relay = matches!(input, Input::Signal(Signal::Carry(_)));
+        let mut write = Write::new(id, &policy).for_input(if is_bulk { CONTROL_ROOM } else { 0 }, by_relay);
+        // The steps of a link go back and forth, and each record is as the last step there left it.
+        let earlier = written.iter().position(|earlier| earlier.conversation() == id);
+        if let (Some(index), Input::Signal(Signal::Link(_))) = (earlier, input) {
+            write = write.on(written[index].current.clone());
+        }
 
-        let write = Write::new(conversation, &policy).for_input(spare);
-        let written = self.write(write, |record, _| {
-            let effects = reduce(&mut record.state, input.clone(), received_at, &policy)?;
-            let (passing, lasting): (Vec<_>, Vec<_>) =
-                effects.outputs.into_iter().partition(Output::is_duplicate_drop);
-            let mut kinds: Vec<_> = lasting.iter().map(|output| output.body.kind()).collect();
-            record.outbox.extend(lasting);
-            if matches!(input, Input::Forget) {
+        // Behind a queue, whoever names an output has had it from the bus.
+        let named = input.subject().filter(|_| matches!(self.waker, Waker::Queue(_)));
+        let changed = self.write(write, |record, _| {
+            let is_forget = matches!(input, Input::Forget);
+            record.clear(|output| Some(output) == named || self.has_published(output));
+            let (decision, mut kinds) = reduce(record, input.clone(), received_at, &policy)?;
+            if is_forget {
                 record.outbox.clear();
                 kinds.clear();
             }
-            Ok((effects.status, passing, kinds))
+            Ok((decision, kinds))
         });
-        let ((status, passing, kinds), current) = written.await?;
-        if matches!(input, Input::Forget) {
-            self.store.scrub().await.map_err(Error::Store)?;
-        }
-
-        if matches!(status, Status::Buffered | Status::Paused) {
+        let ((mut decision, kinds), current) = changed.await?;
+        if matches!(decision.answer.status, Status::Buffered | Status::Paused | Status::Dropped) {
             self.count(Metric::Message);
         }
-        for kind in passing.iter().map(|output| output.body.kind()).chain(kinds.iter().copied()) {
-            self.count(Metric::Output(kind));
+        self.count_decided(&decision, &kinds);
+
+        let mut this = Written {
+            passing: std::mem::take(&mut decision.events),
+            has_outputs: !kinds.is_empty(),
+            current,
+            policy,
+        };
+        if let Some(earlier) = earlier.map(|index| written.remove(index)) {
+            this.passing.extend(earlier.passing);
+            this.has_outputs |= earlier.has_outputs;
         }
-        Ok(Applied { status, passing, has_outputs: !kinds.is_empty(), current, policy })
+        written.push(this);
+        Ok(decision)
     }
 
-    pub(super) async fn apply_and_deliver(&self, request: Request) -> Result<Status, Error> {
-        let applied = self.apply(request).await?;
-        // The input is safe, and its backstop will publish whatever this does not.
-        let mut delivered = self.publish(&applied.passing).await;
-        if applied.has_outputs {
-            delivered = self.deliver(applied.current, &applied.policy).await;
+    pub(super) fn count_decided(&self, decision: &Decision, stored: &[OutputKind]) {
+        let kinds = decision.events.iter().map(Event::kind).chain(stored.iter().copied());
+        let faults = (0..decision.chores.agent_faults).map(|_| Metric::AgentFault);
+        kinds.map(Metric::Output).chain(faults).for_each(|metric| self.count(metric));
+        if let Some(ahead) = decision.chores.rewound {
+            tracing::warn!(by = %ahead, "a clock ran ahead when this conversation last changed; its timers are set back");
         }
-        if let Err(error) = delivered {
-            tracing::warn!(error = %error.chain(), "accepted, but not delivered yet");
+    }
+
+    /// Does the chores of the record that was written last, and those that they lead to.
+    pub(super) async fn do_chores(
+        &self,
+        mut chores: Chores,
+        written: &mut Vec<Written>,
+    ) -> Result<(), Error> {
+        for _ in 0..HOPS {
+            if let (Some(erasure), Some(last)) = (chores.erase, written.last()) {
+                self.erase(&last.conversation().clone(), erasure, written).await?;
+            }
+            let Some(Request { conversation, input }) = chores.forward else { break };
+            chores = match self.commit_at(&conversation, &input, written).await {
+                Err(Error::Refused(Refusal::Moved { to, .. })) => {
+                    self.commit_at(&to, &input, written).await?.chores
+                }
+                decision => decision?.chores,
+            };
         }
-        Ok(applied.status)
+        Ok(())
+    }
+
+    async fn erase(
+        &self,
+        id: &ConversationId,
+        erasure: Erasure,
+        written: &mut Vec<Written>,
+    ) -> Result<(), Error> {
+        for (shelf, below) in &erasure.shelves {
+            self.store.erase_pages(shelf, *below).await.map_err(Error::Store)?;
+        }
+        if erasure.is_final {
+            self.commit_at(id, &Signal::Swept.into(), written).await?;
+        }
+        Ok(())
     }
 }

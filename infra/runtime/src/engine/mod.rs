@@ -1,24 +1,29 @@
 //! Load, reduce, commit, publish.
 
-mod alias;
 mod input;
 mod lock;
+mod publish;
+mod query;
 mod tick;
 mod write;
 
+use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
-use lull_core::{ConversationId, Millis, Output, Overrides, Policy, Request, Status};
+use lull_core::{
+    ConversationId, EventId, HistoryLine, Millis, Output, Overrides, Policy, Request, Said, Timestamp,
+};
 use sha2::{Digest, Sha256};
 use tracing::Instrument;
 
+pub(crate) use self::input::Written;
 use self::lock::Locks;
-use self::write::Write;
 use crate::record::Snapshot;
 use crate::{
-    Cause, Clock, Conversations, Error, Inspection, Meter, Metric, Outlet, Store, SystemClock, Wakeups,
+    Applied, Cause, Clock, Conversations, Error, Inspection, Meter, Metric, Outlet, Store, SystemClock,
+    WaitingPage, Wakeups,
 };
 
 /// How long outputs may lie unpublished before someone else looks, in case their writer died.
@@ -31,8 +36,7 @@ type PolicyHook = dyn Fn(ConversationId) -> BoxFuture<'static, Result<Overrides,
 /// It keeps no state of its own: any number of engines may share a store.
 pub struct Engine {
     store: Arc<dyn Store>,
-    /// Without a queue, the store's due index stands in, and is written with the record.
-    wakeups: Option<Arc<dyn Wakeups>>,
+    waker: Waker,
     outlet: Arc<dyn Outlet>,
     policy: Policy,
     policy_hook: Option<Box<PolicyHook>>,
@@ -41,6 +45,16 @@ pub struct Engine {
     log_salt: Vec<u8>,
     random: Mutex<fastrand::Rng>,
     locks: Locks,
+    /// Outputs that it has published and left in their outbox, for its next write there to clear.
+    uncleared: Mutex<VecDeque<EventId>>,
+}
+
+/// What has the engine look at a conversation when something is due.
+enum Waker {
+    /// A queue, on which a wake-up is put before the write that needs it.
+    Queue(Arc<dyn Wakeups>),
+    /// The store's due index, which is written with the record. Its watcher takes leases under this name.
+    Index { holder: u64 },
 }
 
 impl Engine {
@@ -51,7 +65,7 @@ impl Engine {
         outlet: Arc<dyn Outlet>,
         policy: Policy,
     ) -> Self {
-        Self { wakeups: Some(wakeups), ..Self::indexed(store, outlet, policy) }
+        Self { waker: Waker::Queue(wakeups), ..Self::indexed(store, outlet, policy) }
     }
 
     /// An engine whose owner watches the store's due index.
@@ -60,7 +74,7 @@ impl Engine {
         let seed = || std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), 0);
         Self {
             store,
-            wakeups: None,
+            waker: Waker::Index { holder: seed() },
             outlet,
             policy,
             policy_hook: None,
@@ -69,6 +83,7 @@ impl Engine {
             log_salt: seed().to_le_bytes().into(),
             random: Mutex::new(fastrand::Rng::with_seed(seed())),
             locks: Locks::default(),
+            uncleared: Mutex::default(),
         }
     }
 
@@ -81,7 +96,11 @@ impl Engine {
     /// Makes tokens and retry delays repeatable. No two engines on one store may share a seed.
     #[must_use]
     pub fn with_seed(self, seed: u64) -> Self {
-        Self { random: Mutex::new(fastrand::Rng::with_seed(seed)), ..self }
+        let waker = match self.waker {
+            Waker::Index { .. } => Waker::Index { holder: seed },
+            queue => queue,
+        };
+        Self { waker, random: Mutex::new(fastrand::Rng::with_seed(seed)), ..self }
     }
 
     /// Reports what the engine does.
@@ -121,33 +140,13 @@ impl Engine {
     }
 
     async fn policy(&self, id: &ConversationId) -> Result<Policy, Error> {
-        let Some(hook) = &self.policy_hook else { return Ok(self.policy) };
+        let Some(hook) = &self.policy_hook else { return Ok(self.policy.clone()) };
         let overrides = hook(id.clone()).await.map_err(Error::PolicyHook)?;
         self.policy.with(&overrides).map_err(|refusal| Error::PolicyHook(refusal.into()))
     }
 
     async fn load(&self, id: &ConversationId) -> Result<Snapshot, Error> {
         Snapshot::decode(id, self.store.load(id).await.map_err(Error::Store)?)
-    }
-
-    pub(crate) async fn publish(&self, outputs: &[Output]) -> Result<(), Error> {
-        if outputs.is_empty() { Ok(()) } else { self.outlet.publish(outputs).await.map_err(Error::Outlet) }
-    }
-
-    /// Publishes the outbox, then clears it by an ordinary write.
-    async fn deliver(&self, current: Snapshot, policy: &Policy) -> Result<(), Error> {
-        if current.record.outbox.is_empty() {
-            return Ok(());
-        }
-        let published = current.record.outbox.clone();
-        self.publish(&published).await?;
-        let id = current.record.state.id().clone();
-        let write = Write::new(&id, policy).on(current);
-        let cleared = self.write(write, |record, _| {
-            record.clear(&published);
-            Ok(())
-        });
-        cleared.await.map(drop)
     }
 
     fn count(&self, metric: Metric) {
@@ -163,18 +162,38 @@ impl Engine {
 
 #[async_trait]
 impl Conversations for Engine {
-    async fn submit(&self, request: Request) -> Result<Status, Error> {
+    async fn apply(&self, request: Request) -> Result<Applied, Error> {
         let span = self.span(&request.conversation);
-        self.apply_and_deliver(request).instrument(span).await
+        let apply_and_deliver = async {
+            let (applied, written) = self.commit(request).await?;
+            self.deliver_each(written).await;
+            Ok(applied)
+        };
+        apply_and_deliver.instrument(span).await
     }
 
     async fn inspect(&self, id: &ConversationId) -> Result<Inspection, Error> {
-        let mut state = self.load(id).await?.record.state;
-        if let Some(home) = state.home(self.clock.now()) {
-            state = self.load(home).await?.record.state;
-        }
-        let (policy, log_reference) = (self.policy(state.id()).await?, self.log_reference(state.id()));
+        let (state, policy) = self.find(id).await?;
+        let log_reference = self.log_reference(state.id());
         Ok(Inspection { view: state.view(self.clock.now(), &policy), log_reference })
+    }
+
+    async fn history(&self, id: &ConversationId) -> Result<Vec<HistoryLine>, Error> {
+        Ok(self.read_history(id, |_| false).await?.lines())
+    }
+
+    async fn brief(&self, output: &mut Output, max_lines: usize) -> Result<Vec<Said>, Error> {
+        let transcript =
+            self.read_history(&output.conversation_id, |read| read.suffices(output, max_lines)).await?;
+        Ok(transcript.brief(output, max_lines))
+    }
+
+    async fn waiting(
+        &self,
+        after: Option<(Timestamp, ConversationId)>,
+        limit: usize,
+    ) -> Result<WaitingPage, Error> {
+        self.list_waiting(after, limit).await
     }
 
     async fn probe(&self) -> Result<(), Error> {

@@ -1,11 +1,11 @@
 //! The one way in which a record is written: arm, then commit, on condition that nobody else has.
 
+use lull_core::host::{Signal, Stored, decide};
 use lull_core::{ConversationId, Millis, Policy, Refusal, Timestamp};
 
-use super::{BACKSTOP, Engine};
-use crate::pack::pack;
-use crate::record::{Record, Snapshot, Verdict};
-use crate::{Error, Item, Metric, RECORD_BYTES, Saved, Stamp, Timers, Wakeup};
+use super::{BACKSTOP, Engine, Waker};
+use crate::record::{Lease, Record, Snapshot, Verdict, pack};
+use crate::{Error, Item, Metric, Page, RECORD_BYTES, Saved, Stamp, Timers, Wakeup};
 
 /// Tries at one write, and the time that they may take in all.
 const ATTEMPTS: u32 = 40;
@@ -14,20 +14,26 @@ const PATIENCE: Millis = Millis::seconds(8);
 const STORE_ERRORS: u32 = 3;
 /// A record outlasts every writer that has loaded it, and every timer that is running late.
 const LONG_QUIET: Millis = Millis::minutes(60);
+/// The backstop where a timer of the conversation is likely to bring a wake-up by then anyway.
+const LONG_BACKSTOP: Millis = Millis::seconds(30);
+/// History is filed when an exchange is over, or once a record holds this many bytes of it.
+const PAGE_BYTES: usize = 2 * 1024;
 
 /// How a write is to be made.
 pub(super) struct Write<'a> {
     id: &'a ConversationId,
     policy: &'a Policy,
     known: Option<Snapshot>,
-    /// Nothing will call the writer again if it dies, so new outputs need a wake-up of their own.
-    backstop: bool,
+    /// Nothing will call the writer again if it dies, so new outputs need a wake-up within this long.
+    backstop: Option<Millis>,
     limit: usize,
+    /// It is made even if it changes nothing, for the sake of the item's times.
+    always: bool,
 }
 
 impl<'a> Write<'a> {
     pub fn new(id: &'a ConversationId, policy: &'a Policy) -> Self {
-        Self { id, policy, known: None, backstop: false, limit: RECORD_BYTES }
+        Self { id, policy, known: None, backstop: None, limit: RECORD_BYTES, always: false }
     }
 
     /// Starts from a snapshot that the caller has, and saves a read.
@@ -36,8 +42,13 @@ impl<'a> Write<'a> {
     }
 
     /// For an input, which must leave `spare` bytes of the record free.
-    pub fn for_input(self, spare: usize) -> Self {
-        Self { backstop: true, limit: RECORD_BYTES - spare, ..self }
+    pub fn for_input(self, spare: usize, by_relay: bool) -> Self {
+        let backstop = Some(if by_relay { LONG_BACKSTOP } else { BACKSTOP });
+        Self { backstop, limit: RECORD_BYTES - spare, ..self }
+    }
+
+    pub fn always(self, always: bool) -> Self {
+        Self { always, ..self }
     }
 }
 
@@ -84,9 +95,10 @@ impl Engine {
 
             let mut record = current.record.clone();
             let value = change(&mut record, current.version())?;
-            if record == current.record {
+            if record == current.record && !write.always {
                 return Ok((value, current));
             }
+            self.file_history(&current.record, &mut record, write.policy).await;
             let stamp = Stamp { version: current.version() + 1, token };
             let (item, timers) = self.prepare(&write, &current, &mut record, stamp, hold_off).await?;
 
@@ -130,22 +142,34 @@ impl Engine {
         let now = self.clock.now();
         record.follow(base);
 
+        let added: Vec<_> =
+            record.outbox.iter().filter(|event| !base.record.outbox.contains(event)).collect();
+        let retained_until = record.state.retained_until(write.policy);
+
         let mut wakeup = None;
-        if self.wakeups.is_some() {
-            let adds_outputs =
-                record.outbox.last().is_some_and(|last| Some(last) != base.record.outbox.last());
-            let backstop = (write.backstop && adds_outputs).then(|| now + BACKSTOP);
-            match record.state.deadline(write.policy).into_iter().chain(backstop).min() {
-                None => record.alarms.stand_down(now),
-                Some(needed) if record.alarms.cover(needed, now) => {}
-                Some(needed) => {
-                    let due = needed.max(now + hold_off);
-                    record.alarms.add(stamp, due);
-                    wakeup = Some(Wakeup { conversation: write.id.clone(), due, tag: stamp, relayed: false });
+        match self.waker {
+            Waker::Queue(_) => {
+                // What the relay carries is announced again by the conversation's own timer.
+                let at_risk = added.iter().any(|event| !record.state.is_with_relay(event.id(), write.policy));
+                let backstop = write.backstop.filter(|_| at_risk).map(|backstop| now + backstop);
+                match record.state.deadline(write.policy).into_iter().chain(backstop).min() {
+                    None => record.alarms.stand_down(now),
+                    Some(needed) if record.alarms.cover(needed, now) => {}
+                    Some(needed) => {
+                        let due = needed.max(now + hold_off);
+                        record.alarms.add(stamp, due);
+                        wakeup =
+                            Some(Wakeup { conversation: write.id.clone(), due, tag: stamp, relayed: false });
+                    }
                 }
             }
-        } else {
-            record.indexed = due(record, write.policy);
+            Waker::Index { holder } => {
+                if !added.is_empty() && record.lease.is_none_or(|lease| lease.until <= now) {
+                    record.lease = Some(Lease { holder, until: now + BACKSTOP });
+                }
+                record.lease.take_if(|_| record.outbox.is_empty());
+                (record.indexed, record.retained_until) = (due(record, write.policy), retained_until);
+            }
         }
 
         let body = record.encode()?;
@@ -158,24 +182,46 @@ impl Engine {
             self.arm(wakeup).await?;
         }
 
-        let margin = if self.wakeups.is_some() || record.indexed.is_some() { LONG_QUIET } else { Millis(0) };
-        let retained_until = record.state.retained_until(write.policy).filter(|_| record.outbox.is_empty());
-        let timers = Timers {
-            due: record.indexed,
-            discard_at: retained_until.map(|end| end.max(now) + margin),
-            waiting_since: None,
-        };
+        let may_be_woken = matches!(self.waker, Waker::Queue(_)) || record.indexed.is_some();
+        let margin = if may_be_woken { LONG_QUIET } else { Millis(0) };
+        let discard_at = retained_until.filter(|_| record.outbox.is_empty()).map(|end| end.max(now) + margin);
+        let timers =
+            Timers { due: record.indexed, discard_at, waiting_since: record.state.unattended_since() };
         Ok((Item { stamp, body: pack(body) }, timers))
     }
 
+    /// Stores the history that was already in `base` as a page, so that this write can leave it out.
+    async fn file_history(&self, base: &Record, record: &mut Record, policy: &Policy) {
+        let Some(unfiled) = base.state.unfiled() else { return };
+        let is_time =
+            unfiled.body.len() >= PAGE_BYTES || (record.state.is_at_rest() && record.outbox.is_empty());
+        // Unless this very write erases it.
+        if !is_time || record.state.unfiled().is_none_or(|still| still.first != unfiled.first) {
+            return;
+        }
+        let (id, now) = (base.state.id(), self.clock.now());
+        let discard_at = now + record.state.policy(policy).retention_ms + LONG_QUIET;
+        let filed = async {
+            self.store.put_page(id, &Page { number: unfiled.number, body: unfiled.body }, discard_at).await?;
+            decide(&mut record.state, Signal::Filed(unfiled.number).into(), now, policy)?;
+            match unfiled.prune_below {
+                Some(number) => self.store.erase_pages(id, number).await,
+                None => Ok(()),
+            }
+        };
+        if let Err(cause) = filed.await {
+            tracing::warn!(error = %Error::Store(cause).chain(), "history stays in the record for now");
+        }
+    }
+
     pub(super) async fn arm(&self, wakeup: &Wakeup) -> Result<(), Error> {
-        let Some(wakeups) = &self.wakeups else { return Ok(()) };
+        let Waker::Queue(wakeups) = &self.waker else { return Ok(()) };
         wakeups.arm(wakeup).await.map_err(Error::Wakeups)
     }
 }
 
 /// When a due index should list the record: at its deadline, or once its outbox looks abandoned.
 pub(super) fn due(record: &Record, policy: &Policy) -> Option<Timestamp> {
-    let abandoned = record.outbox.first().map(|oldest| oldest.at + BACKSTOP);
+    let abandoned = record.outbox.first().map(|_| record.lease.map_or(Timestamp(0), |lease| lease.until));
     record.state.deadline(policy).into_iter().chain(abandoned).min()
 }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use lull_core::{Body, ConversationId, Dropped, Overrides, Policy, Turn};
 use tokio_util::task::TaskTracker;
 
-use super::Runtime;
-use super::handlers::{Delivery, ErrorHandler, Handler, Handlers};
+use super::handlers::{ErrorHandler, Handler, Handlers};
 use super::scheduler::Scheduler;
-use crate::{Cause, Clock, DueIndex, Engine, Error, Outlet};
+use super::{Delivery, Runtime};
+use crate::clock::SteadyClock;
+use crate::{Cause, Clock, DueIndex, Engine, Error, Meter, Outlet};
 
 type MakeOutlet = Box<dyn FnOnce(Runtime) -> Arc<dyn Outlet> + Send>;
 
@@ -43,6 +44,12 @@ impl Builder {
     /// Makes tokens and retry delays repeatable. No two runtimes on one store may share a seed.
     pub fn seed(mut self, seed: u64) -> Self {
         self.settings.push(Box::new(move |engine| engine.with_seed(seed)));
+        self
+    }
+
+    /// Reports what the engine does.
+    pub fn meter(mut self, meter: Arc<dyn Meter>) -> Self {
+        self.settings.push(Box::new(|engine| engine.with_meter(meter)));
         self
     }
 
@@ -130,6 +137,7 @@ impl Builder {
             let outlet = outlet.map(|make| make(runtime.clone()));
             let handlers = Handlers { runtime, outlet, handlers, on_error: on_error.clone() };
             let engine = Engine::indexed(store.clone(), Arc::new(handlers), policy);
+            let engine = engine.with_clock(Arc::new(SteadyClock::default()));
             let engine = settings.into_iter().fold(engine, |engine, setting| setting(engine));
             Scheduler::new(engine, store, tasks.clone(), on_error)
         });

@@ -1,20 +1,24 @@
 //! The engine as a long-running service.
 
 mod builder;
+mod delivery;
 mod handlers;
 mod scheduler;
 
 use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
-use lull_core::{ConversationId, Incoming, Input, Policy, Request, Status, Takeover};
+use lull_core::{
+    ConversationId, HistoryLine, Incoming, Input, Outgoing, Output, Policy, Request, Said, Status, Takeover,
+    Timestamp,
+};
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
 pub use self::builder::Builder;
-pub use self::handlers::Delivery;
+pub use self::delivery::Delivery;
 use self::scheduler::Scheduler;
-use crate::{Conversations, DueIndex, Error, Inspection};
+use crate::{Applied, Conversations, DueIndex, Error, Inspection, WaitingPage};
 
 /// A handle on a running lull. Clone it freely; it runs until [`stop`](Self::stop).
 ///
@@ -53,6 +57,11 @@ impl Runtime {
         self.input(conversation, Input::Release).await
     }
 
+    /// Says something that answers no turn. Each part comes back as a `send`.
+    pub async fn send(&self, conversation: &str, outgoing: Outgoing) -> Result<Status, Error> {
+        self.input(conversation, Input::Send(outgoing)).await
+    }
+
     /// Applies any input.
     pub async fn input(&self, conversation: &str, input: Input) -> Result<Status, Error> {
         self.submit(Request { conversation: conversation.parse()?, input }).await
@@ -76,15 +85,28 @@ impl Runtime {
 
 #[async_trait]
 impl Conversations for Runtime {
-    async fn submit(&self, request: Request) -> Result<Status, Error> {
+    async fn apply(&self, request: Request) -> Result<Applied, Error> {
         let scheduler = self.scheduler()?;
         let span = scheduler.engine.span(&request.conversation);
-        let applied = scheduler.engine.apply(request).instrument(span).await?;
-        scheduler.expect(applied.due());
-        if applied.has_outputs || !applied.passing.is_empty() {
-            scheduler.deliver(applied.conversation().clone(), applied.has_outputs, applied.passing);
-        }
-        Ok(applied.status)
+        let (applied, written) = scheduler.engine.commit(request).instrument(span).await?;
+        scheduler.deliver(written);
+        Ok(applied)
+    }
+
+    async fn history(&self, id: &ConversationId) -> Result<Vec<HistoryLine>, Error> {
+        self.scheduler()?.engine.history(id).await
+    }
+
+    async fn brief(&self, output: &mut Output, max_lines: usize) -> Result<Vec<Said>, Error> {
+        self.scheduler()?.engine.brief(output, max_lines).await
+    }
+
+    async fn waiting(
+        &self,
+        after: Option<(Timestamp, ConversationId)>,
+        limit: usize,
+    ) -> Result<WaitingPage, Error> {
+        self.scheduler()?.engine.waiting(after, limit).await
     }
 
     async fn inspect(&self, id: &ConversationId) -> Result<Inspection, Error> {

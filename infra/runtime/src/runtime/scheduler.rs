@@ -6,13 +6,16 @@ use std::mem;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use lull_core::{ConversationId, Millis, Output, Timestamp};
+use lull_core::host::Event;
+use lull_core::{ConversationId, Millis, Timestamp};
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
 use super::handlers::ErrorHandler;
+use crate::engine::Written;
+use crate::store::Lacking;
 use crate::{DueIndex, Engine, Error};
 
 /// The longest between two looks at the index, which other processes write too.
@@ -43,9 +46,8 @@ pub(super) struct Scheduler {
 /// What a conversation's task has yet to do.
 #[derive(Default)]
 struct Backlog {
-    due: bool,
-    outbox: bool,
-    passing: Vec<Output>,
+    look: bool,
+    passing: Vec<Event>,
 }
 
 impl Scheduler {
@@ -68,22 +70,28 @@ impl Scheduler {
     }
 
     /// Makes sure that the index is looked at by `due`.
-    pub fn expect(&self, due: Option<Timestamp>) {
+    fn expect(&self, due: Option<Timestamp>) {
         if due.is_some_and(|due| due.0 <= self.horizon.load(Ordering::SeqCst)) {
             self.look_now.notify_one();
         }
     }
 
-    /// Has the conversation's task publish what an input has just decided.
-    pub fn deliver(self: &Arc<Self>, id: ConversationId, outbox: bool, passing: Vec<Output>) {
-        let mut backlogs = self.backlogs();
-        let backlog = backlogs.entry(id).or_insert_with_key(|id| {
-            self.spawn(id.clone(), None);
-            Backlog::default()
-        });
-        backlog.outbox |= outbox;
-        let room = PASSING - backlog.passing.len();
-        backlog.passing.extend(passing.into_iter().take(room));
+    /// Has each conversation's task publish what has just been decided there.
+    pub fn deliver(self: &Arc<Self>, written: Vec<Written>) {
+        for record in written {
+            self.expect(record.due());
+            if !record.has_outputs && record.passing.is_empty() {
+                continue;
+            }
+            let mut backlogs = self.backlogs();
+            let backlog = backlogs.entry(record.conversation().clone()).or_insert_with_key(|id| {
+                self.spawn(id.clone(), None);
+                Backlog::default()
+            });
+            backlog.look |= record.has_outputs;
+            let room = PASSING - backlog.passing.len();
+            backlog.passing.extend(record.passing.into_iter().take(room));
+        }
     }
 
     async fn watch(self: &Arc<Self>) {
@@ -120,18 +128,41 @@ impl Scheduler {
             let place = self.room.clone().acquire_owned().await.ok();
             if let Entry::Vacant(entry) = self.backlogs().entry(id) {
                 self.spawn(entry.key().clone(), place);
-                entry.insert(Backlog { due: true, ..Backlog::default() });
+                entry.insert(Backlog { look: true, ..Backlog::default() });
             }
         }
         clock.sleep(next_look - clock.now()).await;
     }
 
     async fn discard(&self) {
+        let clock = self.engine.clock();
+        let mut last_round = Timestamp::MAX;
         loop {
-            if let Err(cause) = self.index.discard(self.engine.clock().now()).await {
+            // At the start the policy may be new, and nothing may go by the old one's dates. After the
+            // clock has been set back, deadlines may lie far ahead.
+            if last_round - clock.now() > REST {
+                self.retime().await;
+            }
+            last_round = clock.now();
+            if let Err(cause) = self.index.discard(last_round).await {
                 (self.on_error)(Error::Store(cause));
             }
-            self.engine.clock().sleep(REST).await;
+            clock.sleep(REST).await;
+        }
+    }
+
+    async fn retime(&self) {
+        let mut cursor = None;
+        loop {
+            match self.engine.retime(cursor.clone()).await {
+                Ok(None) => return,
+                Ok(next) => cursor = next,
+                Err(Error::Store(cause)) if cause.is::<Lacking>() => return,
+                Err(error) => {
+                    (self.on_error)(error);
+                    self.engine.clock().sleep(REST).await;
+                }
+            }
         }
     }
 
@@ -143,11 +174,22 @@ impl Scheduler {
         });
     }
 
-    async fn work(&self, id: &ConversationId) {
+    async fn work(self: &Arc<Self>, id: &ConversationId) {
         let mut next = None;
-        while let Some(backlog) = self.take_backlog(id) {
-            match self.work_off(id, backlog).await {
-                Ok(due) => next = due,
+        while let Some(Backlog { look, passing }) = self.take_backlog(id) {
+            if let Err(error) = self.engine.publish_passing(id, &passing).await {
+                (self.on_error)(error);
+            }
+            if !look {
+                continue;
+            }
+            match Box::pin(self.engine.look(id, None)).await {
+                Ok(looked) => {
+                    next = looked.next;
+                    self.deliver(looked.others);
+                }
+                // The outbox's lease says when to try again.
+                Err(error @ Error::Outlet(_)) => (self.on_error)(error),
                 Err(error) => {
                     // The index still lists the conversation. Resting keeps that from becoming a busy loop.
                     (self.on_error)(error);
@@ -158,16 +200,11 @@ impl Scheduler {
         self.expect(next);
     }
 
-    async fn work_off(&self, id: &ConversationId, backlog: Backlog) -> Result<Option<Timestamp>, Error> {
-        self.engine.publish(&backlog.passing).await?;
-        if backlog.due || backlog.outbox { self.engine.sweep(id, backlog.outbox).await } else { Ok(None) }
-    }
-
     /// The work that has piled up. If there is none, the task is over.
     fn take_backlog(&self, id: &ConversationId) -> Option<Backlog> {
         let mut backlogs = self.backlogs();
         let backlog = mem::take(backlogs.get_mut(id)?);
-        if backlog.due || backlog.outbox || !backlog.passing.is_empty() {
+        if backlog.look || !backlog.passing.is_empty() {
             return Some(backlog);
         }
         backlogs.remove(id);

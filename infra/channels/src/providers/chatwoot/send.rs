@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use lull_core::SettledBy;
 use serde_json::{Value, json};
 
 use super::{Chatwoot, liquid};
@@ -31,8 +30,8 @@ impl Outbound for Chatwoot {
     }
 
     /// Its webhooks tell of a failure, but not of a delivery.
-    fn receipt(&self, answer: &Value) -> Option<(String, SettledBy)> {
-        Some((answer["id"].id()?, SettledBy::Acceptance))
+    fn receipt(&self, answer: &Value) -> Option<(String, bool)> {
+        Some((answer["id"].id()?, false))
     }
 
     fn show_typing(&self, route: &Route, _: &str) -> Option<(Call, Duration)> {

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use lull_core::SettledBy;
 use serde_json::{Value, json};
 
 use super::Sendblue;
@@ -31,9 +30,9 @@ impl Outbound for Sendblue {
         has_failed(answer).then(|| Objection::Error(describe(answer)))
     }
 
-    fn receipt(&self, answer: &Value) -> Option<(String, SettledBy)> {
-        let settled_by = if has_arrived(answer) { SettledBy::Acceptance } else { SettledBy::Status };
-        Some((answer["message_handle"].id()?, settled_by))
+    fn receipt(&self, answer: &Value) -> Option<(String, bool)> {
+        let awaits_status = !has_arrived(answer);
+        Some((answer["message_handle"].id()?, awaits_status))
     }
 
     fn show_typing(&self, route: &Route, _: &str) -> Option<(Call, Duration)> {

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use lull_core::SettledBy;
 use serde_json::Value;
 
 use super::{Twilio, WHATSAPP};
@@ -36,8 +35,8 @@ impl Outbound for Twilio {
         Some(Objection::Error(describe(&code, answer["message"].text().or(answer["error_message"].text()))))
     }
 
-    fn receipt(&self, answer: &Value) -> Option<(String, SettledBy)> {
-        Some((answer["sid"].id()?, SettledBy::Status))
+    fn receipt(&self, answer: &Value) -> Option<(String, bool)> {
+        Some((answer["sid"].id()?, true))
     }
 
     fn show_typing(&self, route: &Route, message_id: &str) -> Option<(Call, Duration)> {

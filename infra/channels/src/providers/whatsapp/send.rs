@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use lull_core::SettledBy;
 use serde_json::{Value, json};
 
 use super::{UNSUPPORTED, WhatsApp};
@@ -41,8 +40,8 @@ impl Outbound for WhatsApp {
         })
     }
 
-    fn receipt(&self, answer: &Value) -> Option<(String, SettledBy)> {
-        Some((answer["messages"][0]["id"].id()?, SettledBy::Status))
+    fn receipt(&self, answer: &Value) -> Option<(String, bool)> {
+        Some((answer["messages"][0]["id"].id()?, true))
     }
 
     fn show_typing(&self, route: &Route, message_id: &str) -> Option<(Call, Duration)> {

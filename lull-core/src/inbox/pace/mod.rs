@@ -1,0 +1,148 @@
+//! The adaptive wait: stay quiet for as long as the chance of more is worth the delay.
+//!
+//! Each message gives an outlook: how likely the person is to go on, and how soon. Waiting is a bet
+//! on that. If they go on in time, a burst stays whole; if they had finished, they waited for
+//! nothing. `quietMs` sets what a whole burst is worth, and the wait is the one that pays best.
+//!
+//! Only [`Habits`], [`Cues`] and [`Model`] are public, so that `lull fit` reads messages exactly as
+//! the reducer does. Logarithms come from `libm`, which gives the same bits on every machine.
+
+mod cues;
+mod model;
+#[cfg(test)]
+mod tests;
+
+use minicbor::{Decode, Encode};
+
+pub use self::cues::{Cues, Habits};
+pub use self::model::Model;
+use crate::{Millis, Policy};
+
+/// The time that an agent is taken to think until it has been timed, in seconds. With the reply loop it is waiting for free.
+const AGENT_TIME: f64 = 3.0;
+/// The chance that a caption follows a message with no text. Assumed: the corpora hold no pictures.
+const CAPTION_CHANCE: f64 = 0.9;
+/// What saving an agent call is worth, beside a whole burst.
+const CALL_WORTH: f64 = 0.05;
+/// How much more it costs to delay a burst that has already waited once. This keeps the tail short.
+const OVERDUE_COST: f64 = 3.0;
+/// The longest wait in seconds, without and with the reply loop, unless `quietMs` asks for more.
+/// Either way the answer comes within 11 s.
+const LIMITS: (f64, f64) = (10.0, 7.9);
+/// The waits that are compared, between the shortest and the longest.
+const STEPS: u8 = 20;
+
+/// What has been learned of how this person writes, and what their last message suggests.
+#[derive(Clone, Debug, Default, PartialEq, Encode, Decode)]
+pub(crate) struct Pace {
+    #[n(0)]
+    habits: Habits,
+    /// The chance that another message of this burst follows.
+    #[n(1)]
+    goes_on: Share,
+    /// The median time until it does.
+    #[n(2)]
+    next_gap: Millis,
+    /// The chance that no answer has cut into this burst yet.
+    #[n(3)]
+    whole: Share,
+    /// The chance that an earlier burst, already finished, waits for the same answer.
+    #[n(4)]
+    overdue: Share,
+    #[n(5)]
+    awaits_caption: bool,
+    /// How long the oldest message that can still be answered in time has waited.
+    #[n(6)]
+    waited: Option<Millis>,
+    /// How long the agent has been taking.
+    #[n(7)]
+    agent_time: Option<Millis>,
+}
+
+impl Pace {
+    /// Takes in a buffered message and the time since the person's last one. `joins` says that the
+    /// two will get the same answer.
+    pub fn observe(&mut self, text: &str, gap: Option<Millis>, joins: bool) {
+        let (model, cues) = (Model::FITTED, self.habits.observe(text, gap.map(seconds)));
+        let continues = Model::chance(Model::weigh(&model.continues, &cues.continues));
+        let goes_on = Model::chance(Model::weigh(&model.goes_on, &cues.goes_on));
+        let opens = if gap.is_some() { 1.0 - continues } else { 1.0 };
+        let (whole, overdue) = match joins {
+            true => (opens + (1.0 - opens) * self.whole.get(), opens),
+            false => (opens, 0.0),
+        };
+        self.awaits_caption = text.trim().is_empty();
+        self.goes_on = Share::new(if self.awaits_caption { CAPTION_CHANCE } else { goes_on });
+        self.next_gap = millis(libm::exp(Model::weigh(&model.next_gap, &cues.next_gap)));
+        self.whole = Share::new(whole);
+        self.overdue = Share::new(overdue);
+        let in_time = |wait: &Millis| seconds(*wait) < LIMITS.1;
+        let previous = gap.filter(|_| joins).filter(in_time);
+        let oldest = self.waited.zip(previous).map(|(waited, gap)| Millis(waited.0 + gap.0));
+        self.waited = oldest.filter(in_time).or(previous);
+    }
+
+    /// Takes in how long the agent took over an answer.
+    pub fn time_agent(&mut self, took: Millis) {
+        self.agent_time = Some(self.agent_time.map_or(took, |usual| Millis((2 * usual.0 + took.0) / 3)));
+    }
+
+    /// How long to wait after the message last observed. `withholds`: a message that comes too late for
+    /// the turn would still hold its reply back.
+    pub fn quiet(&self, withholds: bool, policy: &Policy) -> Millis {
+        let dial = seconds(policy.quiet_ms);
+        // An early turn can be withheld, so with the reply loop an earlier message may keep its limit.
+        let (free, limit, waited) = match withholds {
+            true => (self.agent_time.map_or(AGENT_TIME, seconds), LIMITS.1, self.waited.map_or(0.0, seconds)),
+            false => (0.0, LIMITS.0, 0.0),
+        };
+        // The shortest wait is for parts that a phone sends back to back, as of a long SMS.
+        let shortest = if self.awaits_caption { dial } else { (dial / 16.0 - free).max(0.0) };
+        // A very low or very high dial carries the limit along with it.
+        let longest = (limit.max(2.0 * dial - limit) - waited).min(10.0 * dial).max(shortest);
+
+        let goes_on = self.goes_on.get();
+        let gain = burst_worth(dial) * goes_on * (self.whole.get() + CALL_WORTH);
+        let cost = 1.0 - goes_on + OVERDUE_COST * self.overdue.get();
+        let payoff = |wait: f64| gain * arrived_by(wait + free, seconds(self.next_gap)) - cost * wait;
+
+        let step = (longest - shortest) / f64::from(STEPS);
+        let waits = (0..=STEPS).map(|n| shortest + step * f64::from(n)).map(|wait| (wait, payoff(wait)));
+        let best = waits.reduce(|best, next| if next.1 > best.1 { next } else { best });
+        best.map_or(policy.quiet_ms, |(wait, _)| millis(wait))
+    }
+}
+
+/// The seconds of delay that keeping a burst whole is worth. The curve is drawn so that, on real
+/// chat, the mean wait comes out near the dial.
+fn burst_worth(dial: f64) -> f64 {
+    25.0 * libm::sqrt(dial) * (1.0 + dial * dial / 144.0)
+}
+
+/// The share of gaps that are over by `time`. Gaps in chat are close to log-logistic, with shape 2.
+fn arrived_by(time: f64, median: f64) -> f64 {
+    time * time / (time * time + median * median)
+}
+
+fn seconds(duration: Millis) -> f64 {
+    duration.0 as f64 / 1000.0
+}
+
+fn millis(seconds: f64) -> Millis {
+    Millis((seconds * 1000.0 + 0.5) as u64)
+}
+
+/// A number from 0 to 1, in two bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode)]
+#[cbor(transparent)]
+struct Share(u16);
+
+impl Share {
+    fn new(share: f64) -> Self {
+        Self((share * f64::from(u16::MAX) + 0.5) as u16)
+    }
+
+    fn get(self) -> f64 {
+        f64::from(self.0) / f64::from(u16::MAX)
+    }
+}
