@@ -21,8 +21,10 @@ async fn main() -> Result<(), Error> {
         commit: setting("LULL_COMMIT_SECRET").ok().map(|id| Secret::new(&aws, id)),
     };
     let engine = Arc::new(lull_functions::engine(&aws)?);
-    let webhooks = lull_http::webhooks(engine.clone(), lull_functions::providers(&aws));
-    let router = &lull_http::router(engine, Arc::new(gate)).merge(webhooks);
+    let providers = lull_functions::providers(&aws);
+    let webhooks = lull_http::webhooks(engine.clone(), providers.clone());
+    let addressed = Arc::new(lull_http::Addressed::new(engine, providers));
+    let router = &lull_http::router(addressed, Arc::new(gate)).merge(webhooks);
 
     lambda_runtime::run(service_fn(|event: LambdaEvent<gateway::Event>| async move {
         let answer = gateway::serve(router, event.payload).await?;

@@ -96,3 +96,38 @@ def test_a_mistake_in_the_configuration_stops_the_start(serve):
     assert lull.process.wait() != 0
     assert "LULL_CHANNELS" in lull.greeting
     assert "twilio: missing field `publicUrl`" in lull.greeting
+
+
+@pytest.mark.parametrize("provider", CONVERSATIONS)
+def test_an_id_alone_reaches_someone_who_has_never_written(lull, api, provider):
+    send = {"conversationId": CONVERSATIONS[provider], "as": "business", "messages": ["Your table is ready"]}
+    assert lull.post("send", **send) == "accepted"
+    assert api.send().text == "Your table is ready"
+
+
+def test_a_number_may_be_typed_with_its_plus_and_spaces(lull):
+    lull.post("takeover", conversationId="whatsapp:100200300:+1 202 555 0143")
+    lull.hear("whatsapp-message")
+    assert lull.next("drop")["reason"] == "paused"
+
+
+@pytest.mark.parametrize("own", ["whatsapp:100200300:+12025550143", "whatsapp:100200300:12025550143"])
+def test_a_gateway_keeps_a_conversation_whose_id_looks_like_a_providers(lull, agent, own):
+    lull.post("message", conversationId=own, messageId="1", text="hello")
+    call = agent.call()
+    assert call.request["conversationId"] == own
+    call.answer(silence=True)
+    lull.post("send", **{"conversationId": own, "as": "operator", "messages": ["Hello"]})
+    send = lull.next("send")
+    assert (send["conversationId"], send.get("route")) == (own, None)
+
+
+def test_stop_by_sms_is_left_to_twilio_and_lasts_until_start(lull, agent):
+    def text(number, words):
+        lull.hear("twilio-message", ("SMin1", f"SMin{number}"), ("Is+the+caf%C3%A9+open%3F", words))
+
+    for number, words in enumerate(["Stop", "why", "START"]):
+        text(number, words)
+        assert lull.next("drop")["messageId"] == f"SMin{number}"
+    text(3, "yes")
+    assert agent.call().request["text"] == "yes"

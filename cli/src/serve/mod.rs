@@ -63,7 +63,8 @@ pub async fn run(args: Args) -> Result<()> {
 
     let runtime =
         builder.outlet(move |runtime| calls.outlet(relay(runtime).with_providers(providers), stdout)).start();
-    let router = lull_http::router(Arc::new(runtime.clone()), Arc::new(WithCommitKey(tokens, commit_key)));
+    let addressed = lull_http::Addressed::new(Arc::new(runtime.clone()), Arc::new(channels.clone()));
+    let router = lull_http::router(Arc::new(addressed), Arc::new(WithCommitKey(tokens, commit_key)));
     let router = router.merge(lull_http::health(Arc::new(runtime.clone()))).merge(playground.router());
     let router = router.merge(lull_http::webhooks(Arc::new(runtime.clone()), Arc::new(channels.clone())));
     for provider in channels.names() {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use lull_channels::{Call, Channels, Polled, Rebuff, Update};
 use lull_runtime::{Conversations, chain};
-use reqwest::{Client, redirect};
+use reqwest::Client;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until};
 
@@ -23,7 +23,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 pub fn start(channels: &Arc<Channels>, conversations: Arc<dyn Conversations>) -> Result<JoinSet<()>> {
     let mut tasks = JoinSet::new();
     for (provider, source) in channels.polled() {
-        let http = client(&source.ask(None, HOLD).url).with_context(|| format!("cannot poll {provider}"))?;
+        let url = source.ask(None, HOLD).url.parse().with_context(|| format!("bad {provider}.apiUrl"))?;
+        let http = lull_relay::http_client(&url)?;
         let (channels, conversations) = (channels.clone(), conversations.clone());
         tasks.spawn(async move {
             let Some(source) = channels.get(provider).and_then(|channel| channel.polled()) else { return };
@@ -117,10 +118,4 @@ impl Poller<'_> {
         *answer.status_mut() = status;
         Ok(answer)
     }
-}
-
-fn client(url: &str) -> reqwest::Result<Client> {
-    let http = Client::builder().redirect(redirect::Policy::none()).connect_timeout(LEEWAY);
-    // Plain HTTP is for a server nearby. A proxy would see the token.
-    if url.starts_with("http://") { http.no_proxy().tls_certs_only([]) } else { http }.build()
 }

@@ -36,8 +36,8 @@ impl Channels {
     /// Reads the configuration. A value that is blank or `null` is unset, and such a secret turns its
     /// provider off.
     pub fn parse(json: &str) -> Result<Self, BadConfig> {
-        let json = json.trim_start_matches('\u{feff}').trim();
-        let providers = match serde_json::from_str(json) {
+        let json = lull_core::without_bom(json.as_bytes()).trim_ascii();
+        let providers = match serde_json::from_slice(json) {
             Ok(Value::Object(providers)) => providers,
             Err(_) if json.is_empty() => Map::new(),
             Err(error) => return Err(BadConfig(format!("not valid JSON: {error}"))),

@@ -1,6 +1,7 @@
 //! Fitting what a person sent into lull's limits, since refusing it would only bring it back.
 
-use lull_core::{ConversationId, Incoming, Json, Timestamp, limits};
+use lull_core::host::Keyword;
+use lull_core::{Choice, ConversationId, Incoming, Json, Millis, Quote, Timestamp, limits};
 use serde_json::{Map, Value};
 
 use crate::Route;
@@ -13,6 +14,9 @@ const CUT: &str = " [cut short]";
 /// Marks an object that has lost fields, or a message that has lost attachments.
 const TRUNCATED: &str = "truncated";
 
+/// How long Meta's networks, and Telegram's business chats, take free-form text after the person's.
+pub(crate) const DAY: Millis = Millis(24 * 60 * 60 * 1_000);
+
 /// A message as a provider gave it, of any size.
 pub(crate) struct Draft {
     pub id: String,
@@ -24,6 +28,11 @@ pub(crate) struct Draft {
     pub metadata: Map<String, Value>,
     pub route: Route,
     pub alias: Option<ConversationId>,
+    pub mentioned: Option<bool>,
+    pub choice: Option<Choice>,
+    pub quote: Option<Quote>,
+    pub keyword: Option<Keyword>,
+    pub window: Option<Millis>,
 }
 
 impl Draft {
@@ -38,12 +47,17 @@ impl Draft {
             metadata: Map::new(),
             route,
             alias: None,
+            mentioned: None,
+            choice: None,
+            quote: None,
+            keyword: None,
+            window: None,
         }
     }
 
     /// The message, and whether all that the person sent is in it.
     pub fn fit(self) -> (Incoming, bool) {
-        let Self { id, text, at, author, attachments, mut metadata, route, alias } = self;
+        let Self { id, text, at, author, attachments, mut metadata, route, alias, .. } = self;
         let unreadable = text.is_empty() && attachments.is_empty();
         let fitted = if unreadable { PLACEHOLDER.to_owned() } else { fit_text(&text) };
         let whole = fitted == text && attachments.len() <= limits::ATTACHMENTS;
@@ -62,7 +76,13 @@ impl Draft {
             metadata: fit_object(metadata, limits::METADATA_BYTES),
             route: route.to_json(),
             alias,
-            ..Incoming::default()
+            mentioned: self.mentioned,
+            // An id that was cut would name another choice. The label is still the text.
+            choice: self.choice.filter(|choice| limits::json_len(choice) <= limits::CHOICES_BYTES),
+            quote: self.quote,
+            keyword: self.keyword,
+            window: self.window,
+            media: Vec::new(),
         };
         (message, whole)
     }
@@ -77,15 +97,23 @@ pub(crate) fn attachment(kind: &str, object: &Value) -> Value {
     fields.into()
 }
 
+/// A press, if it has an id.
+pub(crate) fn choice(id: &Value, label: &str) -> Option<Choice> {
+    let id = id.text().map(str::to_owned).or_else(|| id.id())?;
+    Some(Choice { id, label: label.to_owned() })
+}
+
+/// A quote, of which the webhook has only the id.
+pub(crate) fn quote(id: &Value) -> Option<Quote> {
+    Some(Quote { id: id.id()?, text: None })
+}
+
 /// Counts control characters as JSON writes them, or a text of them would not fit a turn.
 pub(crate) fn fit_text(text: &str) -> String {
+    const QUOTES: usize = 2;
     let mut size = 0;
     let overflow = text.char_indices().find(|(_, character)| {
-        size += match character {
-            '"' | '\\' | '\n' | '\r' | '\t' => 2,
-            ..' ' => 6,
-            other => other.len_utf8(),
-        };
+        size += limits::json_len(character) - QUOTES;
         size > limits::TEXT_BYTES - CUT.len()
     });
     overflow.map_or_else(|| text.to_owned(), |(end, _)| format!("{}{CUT}", &text[..end]))
@@ -96,7 +124,8 @@ fn fit_object(fields: Map<String, Value>, limit: usize) -> Option<Json> {
     if fields.is_empty() {
         return None;
     }
-    let size = |value: Value| Json::try_from(value).map_or(usize::MAX, |json| json.as_str().len());
+    // What is nested too deeply has no size that fits.
+    let size = |value: Value| Json::try_from(value).map_or(usize::MAX, |json| limits::json_len(&json));
     let whole = Json::try_from(Value::Object(fields.clone())).ok();
     whole.filter(|json| json.as_str().len() <= limit).or_else(|| {
         let mut fields: Vec<_> =

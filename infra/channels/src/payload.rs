@@ -38,12 +38,7 @@ impl Field for Value {
     }
 
     fn instant(&self) -> Option<Timestamp> {
-        let written = self.id()?;
-        let millis = match written.parse::<f64>() {
-            Ok(seconds) => (seconds * 1_000.0).round() as i64,
-            Err(_) => written.parse::<jiff::Timestamp>().ok()?.as_millisecond(),
-        };
-        u64::try_from(millis).ok().map(Timestamp).filter(|at| *at <= Timestamp::MAX)
+        self.id()?.parse().ok()
     }
 
     fn without(&self, names: &[&str]) -> Map<String, Value> {

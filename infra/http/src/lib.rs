@@ -1,5 +1,6 @@
 //! lull's HTTP router, served by Lambda and by `lull serve` alike.
 
+mod addressed;
 mod api;
 mod commit;
 pub mod contracts;
@@ -9,6 +10,7 @@ mod health;
 mod queries;
 mod webhooks;
 
+pub use addressed::Addressed;
 pub use api::{BODY_BYTES, router};
 pub use commit::WithCommitKey;
 pub use error::ApiError;

@@ -24,6 +24,9 @@ pub enum Error {
     /// The policy hook failed, or gave a senseless policy.
     #[error("the policy hook failed")]
     PolicyHook(#[source] Cause),
+    /// The providers' settings could not be fetched, or are not valid.
+    #[error("the providers' settings could not be read")]
+    Providers(#[source] Cause),
     /// A handler returned an error or panicked.
     #[error("a handler failed")]
     Handler(#[source] Cause),

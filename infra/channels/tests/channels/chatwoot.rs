@@ -9,19 +9,21 @@ fn a_message_in_a_conversation_that_humans_have_is_theirs() {
     let said = "chatwoot:3:42 message 71: Is the café open?";
     assert_eq!(with("chatwoot-message", json!({})), [said]);
     let open = vary("chatwoot-message", "/conversation", json!({ "status": "open" }));
-    assert_eq!(lines(read("chatwoot", &open)), ["chatwoot:3:42 takeover", said]);
+    assert_eq!(lines(read("chatwoot", &open)), ["chatwoot:3:42 parked", said]);
 
     let channels = Channels::parse(r#"{"chatwoot": {"signingSecret": "s", "answerOpen": true}}"#).unwrap();
     assert_eq!(lines(channels.get("chatwoot").unwrap().read(open.to_string().as_bytes())), [said]);
 }
 
 #[test]
-fn a_change_of_status_takes_over_or_releases() {
+fn a_change_of_status_is_a_takeover_only_if_lull_could_not_have_made_it() {
     let status = |status| {
         let event = json!({ "event": "conversation_status_changed", "id": 42, "status": status, "messages": [{ "account_id": 3 }] });
         lines(read("chatwoot", event))
     };
-    assert_eq!(status("open"), ["chatwoot:3:42 takeover"]);
+    assert_eq!(status("open"), ["chatwoot:3:42 parked"]);
+    assert_eq!(status("snoozed"), ["chatwoot:3:42 takeover"]);
+    assert_eq!(status("resolved"), ["chatwoot:3:42 reset"]);
     assert_eq!(status("pending"), ["chatwoot:3:42 release"]);
 }
 

@@ -5,6 +5,8 @@ mod addresses;
 mod answers;
 mod chatwoot;
 mod config;
+mod consent;
+mod facts;
 mod limits;
 mod sendblue;
 mod slack;
@@ -23,7 +25,7 @@ fn channels() -> Channels {
         "twilio": { "authToken": "s", "publicUrl": "https://lull.example/webhooks/twilio", "accountSid": "AC1" },
         "telegram": { "secretToken": "s", "botToken": "77:telegram-key" },
         "slack": { "signingSecret": "s", "botToken": "slack-token", "operators": ["UOPS"] },
-        "sendblue": { "signingSecret": "s", "apiKey": "blue-id", "apiSecret": "blue-secret" },
+        "sendblue": { "signingSecret": "s", "apiKey": "blue-id", "apiSecret": "blue-secret", "names": ["Corner Café"] },
         "chatwoot": { "signingSecret": "s", "accessToken": "woot-token", "apiUrl": "https://woot.example/" },
     });
     Channels::parse(&config.to_string()).unwrap()
@@ -67,6 +69,7 @@ fn lines(inbox: Inbox) -> Vec<String> {
             Input::Signal(Signal::News(News::Status { message_id, error: Some(error) })) => {
                 format!("failed {message_id}: {error}")
             }
+            Input::Signal(Signal::News(news)) => format!("{news:?}").to_lowercase(),
             other => format!("{other:?}").to_lowercase(),
         };
         format!("{} {input}", request.conversation)
@@ -92,4 +95,24 @@ fn answer(provider: &str, message: Incoming, text: &str) -> Value {
     let mut body: Value = serde_json::from_str(&call.body).unwrap();
     body["call"] = call.url.rsplit('/').next().into();
     body
+}
+
+/// A provider's sample message, with these fields changed.
+fn incoming(provider: &str, changes: Value) -> Inbox {
+    let pointer = match provider {
+        "twilio" => {
+            let changes =
+                changes.as_object().unwrap().iter().map(|(name, value)| (name, value.as_str().unwrap()));
+            let mut form = form_urlencoded::Serializer::new(String::new());
+            return read(
+                provider,
+                format!("{}&{}", file("twilio-message.form"), form.extend_pairs(changes).finish()),
+            );
+        }
+        "whatsapp" => "/entry/0/changes/0/value/messages/0",
+        "telegram" => "/message",
+        "slack" => "/event",
+        _ => "",
+    };
+    read(provider, vary(&format!("{provider}-message"), pointer, changes))
 }

@@ -145,6 +145,20 @@ fn a_press_on_an_ephemeral_message_is_a_press() {
 }
 
 #[test]
+fn a_press_is_a_choice_that_addresses_the_bot() {
+    let press = |action| message(ephemeral_press(None, action));
+    let two = json!({ "text": { "text": "Two" }, "value": "2" });
+    for action in [two.clone(), json!({ "selected_option": two })] {
+        let press = press(action);
+        assert_eq!(
+            (json!(press.choice), press.mentioned),
+            (json!({ "id": "2", "label": "Two" }), Some(true))
+        );
+    }
+    assert_eq!(press(json!({ "selected_date": "2027-01-08", "action_id": "day" })).choice, None);
+}
+
+#[test]
 fn every_kind_of_menu_says_what_was_picked() {
     let option = |label| json!({ "text": { "text": label }, "value": "v" });
     for (action, label) in [

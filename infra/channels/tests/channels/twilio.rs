@@ -38,15 +38,6 @@ fn a_status_goes_to_the_conversation_of_its_recipient() {
 }
 
 #[test]
-fn an_opt_out_silences_the_bot_and_yes_is_still_a_message() {
-    assert_eq!(lines(with("Body=STOP&OptOutType=STOP"))[0], "twilio:+12025550100:+12025550143 takeover");
-    assert_eq!(
-        lines(with("Body=yes&OptOutType=START")),
-        ["twilio:+12025550100:+12025550143 message SMin1: yes"]
-    );
-}
-
-#[test]
 fn a_pick_and_a_form_are_messages_and_leave_to_call_is_not() {
     assert_eq!(message(with("Body=t2&ListId=t2&ListTitle=Two")).text, "Two");
     assert_eq!(message(with("Body=&FlowData=%7B%7D")).text, "{}");

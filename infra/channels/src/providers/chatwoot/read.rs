@@ -1,10 +1,11 @@
 //! Reading Chatwoot's webhooks.
 
+use lull_core::host::{News, OptOut};
 use lull_core::{ConversationId, Input, Takeover};
 use serde_json::{Value, json};
 
 use super::{Chatwoot, NAME};
-use crate::draft::{Draft, attachment};
+use crate::draft::{DAY, Draft, attachment, choice, quote};
 use crate::inbox::conversation;
 use crate::payload::Field;
 use crate::{Inbound, Inbox, Route};
@@ -21,8 +22,11 @@ impl Inbound for Chatwoot {
                 }
                 "conversation_opened" | "conversation_resolved" | "conversation_status_changed" => {
                     match event["status"].as_str()? {
-                        "pending" | "resolved" => inbox.push(&chat(event)?.0, Input::Release),
+                        "pending" => inbox.push(&chat(event)?.0, Input::Release),
+                        "resolved" => inbox.push(&chat(event)?.0, Input::Reset),
                         _ if self.answer_open => {}
+                        // lull opens it too, at a handoff, so this says nothing of a human.
+                        "open" => inbox.push(&chat(event)?.0, News::Parked.into()),
                         _ => inbox.push(&chat(event)?.0, Input::Takeover(Takeover::default())),
                     }
                 }
@@ -60,7 +64,7 @@ impl Chatwoot {
             Some("incoming") => {
                 // Bots are sent the messages of conversations that humans have, for as long as they do.
                 if !self.answer_open && matches!(status, Some("open" | "snoozed")) {
-                    inbox.push(&chat, Input::Takeover(Takeover::default()));
+                    inbox.push(&chat, News::Parked.into());
                 }
                 let files = event["attachments"].items().iter();
                 let attachments =
@@ -68,6 +72,8 @@ impl Chatwoot {
                 let draft = Draft {
                     at: event["created_at"].instant(),
                     attachments: attachments.collect(),
+                    quote: quote(&event["content_attributes"]["in_reply_to"]),
+                    window: has_window(&event["conversation"]).then_some(DAY),
                     ..draft(event, id, text, &event["sender"], route)
                 };
                 inbox.message(&chat, draft);
@@ -88,12 +94,24 @@ fn read_updated(inbox: &mut Inbox, event: &Value) -> Option<()> {
         }
     } else if let Some(error) = details["external_error"].text() {
         inbox.status(&chat, id, Some(format!("{error} (Chatwoot error)")));
+        // It passes on WhatsApp's or Twilio's code, within words of its own.
+        let has = |code| error.split(|mark: char| !mark.is_ascii_digit()).any(|number| number == code);
+        if has("131050") {
+            inbox.push(&chat, News::OptedOut(OptOut::Unprompted).into());
+        } else if has("21610") {
+            inbox.push(&chat, News::OptedOut(OptOut::Everything).into());
+        }
     } else if let choices @ [_, ..] = details["submitted_values"].items() {
         // A press of a button in the widget is written onto the message that offered it.
         let labels = choices.iter().filter_map(|choice| choice["title"].text().or(choice["value"].text()));
         let (text, contact) =
             (labels.collect::<Vec<_>>().join("\n"), &event["conversation"]["meta"]["sender"]);
-        inbox.message(&chat, draft(event, format!("press:{id}"), &text, contact, route));
+        // The values of a form have no titles.
+        let choice = match choices {
+            [only] => only["title"].text().and_then(|label| choice(&only["value"], label)),
+            _ => None,
+        };
+        inbox.message(&chat, Draft { choice, ..draft(event, format!("press:{id}"), &text, contact, route) });
     }
     Some(())
 }
@@ -143,6 +161,13 @@ fn chat(event: &Value) -> Option<(ConversationId, Route)> {
         _ => None,
     };
     Some((conversation([NAME, &account, &id])?, Route { limit, ..Route::new(NAME, &account, &id) }))
+}
+
+/// Whether the network behind the inbox is one of Meta's.
+fn has_window(thread: &Value) -> bool {
+    let contact = thread["contact_inbox"]["source_id"].text().unwrap_or_default();
+    let network = thread["channel"].text().unwrap_or_default().trim_start_matches("Channel::");
+    matches!(network, "Whatsapp" | "FacebookPage" | "Instagram") || contact.starts_with("whatsapp:")
 }
 
 fn is_staff(user: &Value) -> bool {

@@ -22,6 +22,9 @@ pub(crate) struct Sendblue {
     api_url: Option<Url>,
     #[serde(default)]
     automatic_replies: AutomaticReplies,
+    /// What a group calls the bot. A mention arrives as plain words.
+    #[serde(default)]
+    names: Vec<String>,
 }
 
 impl Settings for Sendblue {

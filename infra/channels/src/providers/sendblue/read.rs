@@ -1,11 +1,13 @@
 //! Reading Sendblue's webhooks.
 
+use lull_core::host::{Keyword, News, OptOut};
 use lull_core::{ConversationId, Input};
 use serde_json::{Value, json};
+use unicode_segmentation::UnicodeSegmentation;
 
 use super::send::{describe, has_arrived, has_failed};
 use super::{NAME, Sendblue};
-use crate::draft::{Draft, attachment};
+use crate::draft::{Draft, attachment, quote};
 use crate::inbox::conversation;
 use crate::payload::Field;
 use crate::{Inbound, Inbox, Route};
@@ -24,7 +26,7 @@ impl Inbound for Sendblue {
                 if event["is_outbound"] == true {
                     self.read_outbound(inbox, event)
                 } else {
-                    read_message(inbox, event)
+                    self.read_message(inbox, event)
                 }?;
             }
             Some(())
@@ -33,15 +35,70 @@ impl Inbound for Sendblue {
 }
 
 impl Sendblue {
+    fn read_message(&self, inbox: &mut Inbox, event: &Value) -> Option<()> {
+        let text = event["content"].text().unwrap_or_default();
+        if is_tapback(text) {
+            return Some(());
+        }
+        let (chat, route) = chat(event, "to_number", "from_number")?;
+        let media = event["media_url"].text().map(|url| json!({ "type": "media", "url": url }));
+        let objects = ["location", "app_card"].into_iter().filter(|kind| event[kind].is_object());
+        let sender = event["from_number"].text().or(event["number"].text());
+        // One member does not speak for a group.
+        let keyword = keyword(text).filter(|_| !route.group);
+        if event["opted_out"] == true && keyword.is_none() && !route.group {
+            inbox.push(&chat, News::OptedOut(OptOut::Everything).into());
+        }
+        let draft = Draft {
+            mentioned: route.group.then(|| self.is_named_in(text)),
+            quote: quote(&event["reply_to"]["message_handle"]),
+            keyword,
+            at: event["date_sent"].instant(),
+            author: json!({ "id": sender, "phone": sender.filter(|sender| sender.starts_with('+')) }),
+            attachments: media
+                .into_iter()
+                .chain(objects.map(|kind| attachment(kind, &event[kind])))
+                .collect(),
+            metadata: event.without(&[
+                "accountEmail",
+                "content",
+                "date_sent",
+                "date_updated",
+                "from_number",
+                "is_outbound",
+                "location",
+                "media_url",
+                "message_handle",
+                "number",
+                "plan",
+                "sendblue_number",
+                "status",
+                "to_number",
+            ]),
+            ..Draft::new(event["message_handle"].id()?, text, route)
+        };
+        inbox.message(&chat, draft);
+        Some(())
+    }
+
+    fn is_named_in(&self, text: &str) -> bool {
+        let words = |text: &str| text.unicode_words().map(str::to_lowercase).collect::<Vec<_>>();
+        let (said, mut names) = (words(text), self.names.iter().map(|name| words(name)));
+        names.any(|name| !name.is_empty() && said.windows(name.len()).any(|run| run == name))
+    }
+
     /// Every message from the line is reported, whoever sent it, and again at each change of status.
     fn read_outbound(&self, inbox: &mut Inbox, event: &Value) -> Option<()> {
-        let ((chat, _), id) = (chat(event, "from_number", "to_number")?, event["message_handle"].id()?);
+        let ((chat, route), id) = (chat(event, "from_number", "to_number")?, event["message_handle"].id()?);
         let text = event["content"].text().unwrap_or_default();
         // lull knows the bot's messages only if it sends them itself. Otherwise a human must be named.
         let has_seat = event["seat_id"].text().or(event["sender_email"].text()).is_some();
         let may_be_human = (has_seat || self.api_key.is_some()) && !self.automatic_replies.include(text);
         if has_failed(event) {
             inbox.status(&chat, id, Some(describe(event)));
+            if !route.group && (event["opted_out"] == true || event["error_key"] == "OPTED_OUT") {
+                inbox.push(&chat, News::OptedOut(OptOut::Everything).into());
+            }
             return Some(());
         }
         // A message may be read long after lull has forgotten sending it.
@@ -65,39 +122,13 @@ fn chat(event: &Value, line: &str, contact: &str) -> Option<(ConversationId, Rou
     ))
 }
 
-fn read_message(inbox: &mut Inbox, event: &Value) -> Option<()> {
-    let text = event["content"].text().unwrap_or_default();
-    if is_tapback(text) {
-        return Some(());
+/// The words that Sendblue acts on by itself.
+fn keyword(text: &str) -> Option<Keyword> {
+    match text.trim().to_ascii_uppercase().as_str() {
+        "STOP" | "QUIT" | "END" | "REVOKE" | "OPT OUT" | "CANCEL" | "UNSUBSCRIBE" => Some(Keyword::Stop),
+        "START" => Some(Keyword::Start),
+        _ => None,
     }
-    let (chat, route) = chat(event, "to_number", "from_number")?;
-    let media = event["media_url"].text().map(|url| json!({ "type": "media", "url": url }));
-    let objects = ["location", "app_card"].into_iter().filter(|kind| event[kind].is_object());
-    let sender = event["from_number"].text().or(event["number"].text());
-    let draft = Draft {
-        at: event["date_sent"].instant(),
-        author: json!({ "id": sender, "phone": sender.filter(|sender| sender.starts_with('+')) }),
-        attachments: media.into_iter().chain(objects.map(|kind| attachment(kind, &event[kind]))).collect(),
-        metadata: event.without(&[
-            "accountEmail",
-            "content",
-            "date_sent",
-            "date_updated",
-            "from_number",
-            "is_outbound",
-            "location",
-            "media_url",
-            "message_handle",
-            "number",
-            "plan",
-            "sendblue_number",
-            "status",
-            "to_number",
-        ]),
-        ..Draft::new(event["message_handle"].id()?, text, route)
-    };
-    inbox.message(&chat, draft);
-    Some(())
 }
 
 /// A tapback has no mark but its wording: `Loved “see you at six”`.

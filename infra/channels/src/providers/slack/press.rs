@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::read::{chat, is_direct};
 use crate::Inbox;
-use crate::draft::Draft;
+use crate::draft::{Draft, choice};
 use crate::payload::Field;
 use crate::route::Ephemeral;
 
@@ -26,7 +26,15 @@ pub(super) fn read(inbox: &mut Inbox, press: &Value) -> Option<()> {
     }
     // Slack reports it when the last box is unticked.
     let Some(label) = label(action) else { return Some(()) };
+    // A button need not have a value. What is picked from a calendar or typed is no choice.
+    let id = match action.get("selected_option") {
+        Some(option) => &option["value"],
+        None if action["text"].is_object() => action.get("value").unwrap_or(&action["action_id"]),
+        None => &Value::Null,
+    };
     let draft = Draft {
+        mentioned: (!is_direct(&channel)).then_some(true),
+        choice: choice(id, &label),
         at: action["action_ts"].instant(),
         author: json!({ "id": user["id"], "username": user["username"] }),
         metadata: action.without(&["action_ts", "text"]),

@@ -76,7 +76,9 @@ impl Slack {
             _ => {
                 let mut metadata = message.without(&CARRIED);
                 metadata.insert("mentioned".into(), names_bot.into());
+                let is_bots_thread = bot.is_some() && message["parent_user_id"].text() == bot;
                 let draft = Draft {
+                    mentioned: (!is_direct).then_some(names_bot || is_bots_thread),
                     at: message["ts"].instant(),
                     author: json!({ "id": user }),
                     attachments: attachments(message),

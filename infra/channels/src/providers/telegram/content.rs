@@ -67,6 +67,11 @@ pub(super) fn is_notice(message: &Value) -> bool {
     text(message).is_none() && media(message).is_none() && metadata(message).keys().any(announces)
 }
 
+/// In a topic, a message that replies to none is said to reply to the topic's creation.
+pub(super) fn replied_to(message: &Value) -> Option<&Value> {
+    message.get("reply_to_message").filter(|original| original["forum_topic_created"].is_null())
+}
+
 fn media(holder: &Value) -> Option<Value> {
     let kind = MEDIA.into_iter().find(|kind| !holder[kind].is_null())?;
     // A photo comes in several sizes, the largest last.

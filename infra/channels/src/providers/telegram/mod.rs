@@ -2,6 +2,7 @@
 
 mod chat;
 mod content;
+mod mention;
 mod poll;
 mod read;
 mod send;
@@ -24,6 +25,8 @@ pub(crate) struct Telegram {
     api_url: Option<Url>,
     #[serde(default)]
     poll: bool,
+    /// What groups call the bot. No update tells.
+    username: Option<String>,
 }
 
 impl Settings for Telegram {

@@ -1,10 +1,12 @@
 //! Reading Telegram's updates.
 
+use lull_core::Quote;
+use lull_core::host::{News, OptOut};
 use serde_json::{Value, json};
 
 use super::chat::is_ephemeral;
 use super::{Telegram, content};
-use crate::draft::Draft;
+use crate::draft::{DAY, Draft, choice, fit_text};
 use crate::payload::Field;
 use crate::route::Prompt;
 use crate::{Answer, Inbound, Inbox, Route};
@@ -28,6 +30,7 @@ impl Inbound for Telegram {
                         inbox.delete(&chat, id);
                     }
                 }
+                "my_chat_member" if event["chat"]["type"] == "private" => self.read_block(inbox, event)?,
                 _ => {}
             }
             Some(())
@@ -55,6 +58,9 @@ impl Telegram {
                     author: author(&message["from"]),
                     attachments: content::attachments(message),
                     metadata: content::metadata(message),
+                    mentioned: is_shared(message, &route).then(|| self.is_addressed_by(message)),
+                    quote: quote(message),
+                    window: (!route.from.is_empty()).then_some(DAY),
                     ..Draft::new(id, &text, route)
                 };
                 inbox.message(&chat, draft);
@@ -77,14 +83,42 @@ impl Telegram {
         let mut buttons = message["reply_markup"]["inline_keyboard"].items().iter().flat_map(Field::items);
         let label =
             buttons.find(|button| button["callback_data"] == data).and_then(|button| button["text"].text());
+        let label = label.unwrap_or(data);
         let draft = Draft {
             author: author(&press["from"]),
             metadata: json!({ "data": press["data"], "message_id": message["message_id"] }).without(&[]),
-            ..Draft::new(format!("press:{id}"), label.unwrap_or(data), route)
+            mentioned: is_shared(message, &route).then_some(true),
+            choice: choice(&press["data"], label),
+            ..Draft::new(format!("press:{id}"), label, route)
         };
         inbox.message(&chat, draft);
         Some(())
     }
+
+    /// Whoever writes again has lifted the block, so a question is answered even if that news is missed.
+    fn read_block(&self, inbox: &mut Inbox, change: &Value) -> Option<()> {
+        let (chat, _) = self.chat(change, &change["from"])?;
+        if change["new_chat_member"]["status"] == "kicked" {
+            inbox.push(&chat, News::OptedOut(OptOut::Unprompted).into());
+        } else if change["old_chat_member"]["status"] == "kicked" {
+            inbox.push(&chat, News::OptedIn.into());
+        }
+        Some(())
+    }
+}
+
+/// Whether several people take part in its conversation.
+fn is_shared(message: &Value, route: &Route) -> bool {
+    matches!(message["chat"]["type"].as_str(), Some("group" | "supergroup" | "channel"))
+        && route.direct_topic.is_none()
+        && route.ephemeral.is_none()
+}
+
+/// The person may have picked out a part of the original.
+fn quote(message: &Value) -> Option<Quote> {
+    let original = content::replied_to(message)?;
+    let text = message["quote"]["text"].text().map(str::to_owned).or_else(|| content::text(original));
+    Some(Quote { id: message_id(original)?, text: text.as_deref().map(fit_text) })
 }
 
 enum Speaker {

@@ -1,5 +1,6 @@
 //! Twilio Programmable Messaging: SMS, MMS, RCS and WhatsApp.
 
+mod keyword;
 mod read;
 mod send;
 

@@ -1,11 +1,12 @@
 //! Reading Twilio's webhooks.
 
-use lull_core::{Input, Takeover};
+use lull_core::host::{News, OptOut};
 use serde_json::{Value, json};
 
+use super::keyword::keyword;
 use super::send::describe;
 use super::{NAME, Twilio, WHATSAPP};
-use crate::draft::Draft;
+use crate::draft::{DAY, Draft, choice, quote};
 use crate::inbox::conversation;
 use crate::payload::Field;
 use crate::{Answer, Inbound, Inbox, Route};
@@ -67,7 +68,7 @@ fn read_message(inbox: &mut Inbox, form: &Value) -> Option<()> {
     ]);
     metadata.retain(|name, _| !name.starts_with("MediaUrl") && !name.starts_with("MediaContentType"));
     // The body of a pick from a list is its id, and a form that was filled in has none.
-    let places = ["ListTitle", "Body", "ButtonText", "FlowData", "InteractiveData"];
+    let places = ["ListTitle", "ButtonText", "Body", "FlowData", "InteractiveData"];
     let text = places.into_iter().find_map(|place| form[place].text()).unwrap_or_default();
     let draft = Draft {
         author: json!({
@@ -78,12 +79,12 @@ fn read_message(inbox: &mut Inbox, form: &Value) -> Option<()> {
         attachments: media.chain(location).collect(),
         metadata,
         alias: conversation([NAME, &line, &from]),
+        choice: choice(&form["ListId"], text).or_else(|| choice(&form["ButtonPayload"], text)),
+        quote: quote(&form["OriginalRepliedMessageSid"]),
+        keyword: keyword(form),
+        window: (from.starts_with(WHATSAPP) || from.starts_with("messenger:")).then_some(DAY),
         ..Draft::new(form["MessageSid"].id()?, text, Route::new(NAME, &line, &from))
     };
-    // Twilio blocks every reply from now on. The word comes out as a drop, and no nudge follows it.
-    if form["OptOutType"] == "STOP" {
-        inbox.push(&chat, Input::Takeover(Takeover::default()));
-    }
     inbox.message(&chat, draft);
     Some(())
 }
@@ -99,5 +100,11 @@ fn read_status(inbox: &mut Inbox, form: &Value, status: &str) -> Option<()> {
     };
     let chat = conversation([NAME, &form["From"].id()?, &form["To"].id()?])?;
     inbox.status(&chat, form["MessageSid"].id()?, error);
+    match form["ErrorCode"].as_str() {
+        Some("21610") => inbox.push(&chat, News::OptedOut(OptOut::Everything).into()),
+        // On WhatsApp, the person has turned offers off.
+        Some("63033") => inbox.push(&chat, News::OptedOut(OptOut::Unprompted).into()),
+        _ => {}
+    }
     Some(())
 }

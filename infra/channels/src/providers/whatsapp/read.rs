@@ -2,21 +2,28 @@
 
 use std::collections::HashMap;
 
-use lull_core::ConversationId;
+use lull_core::host::{News, OptOut};
+use lull_core::{Choice, ConversationId};
 use serde_json::{Value, json};
 
 use super::send::describe;
 use super::{NAME, UNSUPPORTED, WhatsApp};
-use crate::draft::{Draft, attachment};
+use crate::draft::{DAY, Draft, attachment, choice, quote};
 use crate::inbox::conversation;
 use crate::payload::Field;
 use crate::{Inbound, Inbox, Route};
+
+/// The error of a message to someone who has turned offers off.
+const MARKETING_STOPPED: u64 = 131_050;
 
 impl Inbound for WhatsApp {
     fn read(&self, body: &[u8]) -> Inbox {
         Inbox::from_json(body, |inbox, payload| {
             for change in payload["entry"].as_array()?.iter().flat_map(|entry| entry["changes"].items()) {
-                if matches!(change["field"].as_str(), Some("messages" | "smb_message_echoes")) {
+                if matches!(
+                    change["field"].as_str(),
+                    Some("messages" | "smb_message_echoes" | "user_preferences")
+                ) {
                     inbox.attempt(|inbox| self.read_change(inbox, &change["value"]));
                 }
             }
@@ -30,7 +37,11 @@ impl WhatsApp {
         let names = value["contacts"].items().iter().flat_map(|contact| {
             ["user_id", "wa_id"].into_iter().filter_map(move |key| Some((contact[key].text()?, contact)))
         });
-        let change = Change { line: value["metadata"]["phone_number_id"].id()?, contacts: names.collect() };
+        let change = Change {
+            line: value["metadata"]["phone_number_id"].id()?,
+            number: value["metadata"]["display_phone_number"].text().and_then(whole_number),
+            contacts: names.collect(),
+        };
         for message in value["messages"].items() {
             inbox.attempt(|inbox| change.read_message(inbox, message));
         }
@@ -42,6 +53,9 @@ impl WhatsApp {
         for status in value["statuses"].items() {
             inbox.attempt(|inbox| change.read_status(inbox, status));
         }
+        for preference in value["user_preferences"].items() {
+            inbox.attempt(|inbox| change.read_preference(inbox, preference));
+        }
         Some(())
     }
 }
@@ -49,6 +63,8 @@ impl WhatsApp {
 /// What the items of one change share.
 struct Change<'a> {
     line: String,
+    /// The line's phone number, by which a group knows it.
+    number: Option<String>,
     /// By user id and by phone number.
     contacts: HashMap<&'a str, &'a Value>,
 }
@@ -113,6 +129,10 @@ impl Change<'_> {
                         "username": profile["username"],
                     }),
                     attachments,
+                    mentioned: group.as_ref().map(|_| self.is_addressed_by(message)),
+                    choice: pressed(message),
+                    quote: quote(&message["context"]["id"]),
+                    window: Some(DAY),
                     metadata: message.without(&["id", "from", "from_user_id", "timestamp", carried]),
                     alias: phone
                         .as_ref()
@@ -124,6 +144,34 @@ impl Change<'_> {
             }
         }
         Some(())
+    }
+
+    fn is_addressed_by(&self, message: &Value) -> bool {
+        let is_named = |number: &str| {
+            let mut mentions = text(message).split('@').skip(1);
+            message["context"]["from"] == number
+                || mentions
+                    .any(|after| after.split(|mark: char| !mark.is_ascii_digit()).next() == Some(number))
+        };
+        pressed(message).is_some() || self.number.as_deref().is_some_and(is_named)
+    }
+
+    /// Tells both of a person's ids, which are linked only once they have written.
+    fn tell(&self, inbox: &mut Inbox, person: &Person<'_>, news: &News) -> Option<()> {
+        let names = [&person.user_id, &person.phone].into_iter().flatten();
+        let chats: Vec<_> = names.filter_map(|name| self.conversation(name)).collect();
+        chats.iter().for_each(|chat| inbox.push(chat, news.clone().into()));
+        chats.first().map(drop)
+    }
+
+    /// The person's switch for offers and announcements.
+    fn read_preference(&self, inbox: &mut Inbox, preference: &Value) -> Option<()> {
+        let news = match (preference["category"].as_str()?, preference["value"].as_str()?) {
+            ("marketing_messages", "stop") => News::OptedOut(OptOut::Unprompted),
+            ("marketing_messages", "resume" | "signup") => News::OptedIn,
+            _ => return Some(()),
+        };
+        self.tell(inbox, &self.person(&preference["user_id"], &preference["wa_id"]), &news)
     }
 
     /// Someone wrote from the WhatsApp Business app. The API's own sends have no echo.
@@ -141,11 +189,15 @@ impl Change<'_> {
             "failed" => Some(describe(&status["errors"][0])),
             _ => return Some(()),
         };
-        let chat = match status["recipient_type"].as_str() {
-            Some("group") => self.conversation(&status["recipient_id"].id()?),
-            _ => self.conversation_with(&self.person(&status["recipient_user_id"], &status["recipient_id"])),
-        };
-        inbox.status(&chat?, status["id"].id()?, error);
+        if status["recipient_type"] == "group" {
+            inbox.status(&self.conversation(&status["recipient_id"].id()?)?, status["id"].id()?, error);
+            return Some(());
+        }
+        let person = self.person(&status["recipient_user_id"], &status["recipient_id"]);
+        inbox.status(&self.conversation_with(&person)?, status["id"].id()?, error);
+        if status["errors"][0]["code"] == MARKETING_STOPPED {
+            self.tell(inbox, &person, &News::OptedOut(OptOut::Unprompted))?;
+        }
         Some(())
     }
 }
@@ -161,6 +213,18 @@ fn is_notice(message: &Value) -> bool {
         }
         _ => false,
     }
+}
+
+/// A template's button, or one of an interactive message, or a row of a list.
+fn pressed(message: &Value) -> Option<Choice> {
+    let (reply, button) = (&message["interactive"], &message["button"]["payload"]);
+    let ids = [&reply["button_reply"]["id"], &reply["list_reply"]["id"], button];
+    ids.into_iter().find_map(|id| choice(id, text(message)))
+}
+
+/// Meta may lay a number out for display.
+fn whole_number(displayed: &str) -> Option<String> {
+    Some(displayed.replace(|mark: char| !mark.is_ascii_digit(), "")).filter(|digits| !digits.is_empty())
 }
 
 /// What was written, or the label of what was pressed.
