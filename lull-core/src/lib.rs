@@ -75,7 +75,7 @@ pub use wire::view::{HistoryLine, Need, PauseReason, Phase, Said, Timer, Unatten
 pub mod host {
     pub use crate::alias::Linking;
     pub use crate::history::{Shelf, Transcript, Unfiled};
-    pub use crate::inbox::pace::{Cues, Habits, Model};
+    pub use crate::inbox::pace::{Cues, Habits, Model, UsualAgentTime};
     pub use crate::journal::Event;
     pub use crate::reduce::{Decision, Stored, decide};
     pub use crate::stored::{FORMAT, format1};

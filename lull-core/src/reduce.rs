@@ -60,6 +60,8 @@ pub struct Decision {
     pub policy: Policy,
     /// A turn waits or is live.
     pub owes_answer: bool,
+    /// How long the agent has been taking here.
+    pub agent_time: Option<Millis>,
 }
 
 /// Applies an input that lull received at `now`.
@@ -70,9 +72,14 @@ pub struct Decision {
 ///
 /// The input is past a limit or makes no sense, or the conversation is full. The state is untouched.
 pub fn reduce(state: &mut State, input: Input, now: Timestamp, policy: &Policy) -> Result<Effects, Refusal> {
-    let Decision { answer, events, .. } = decide(state, input, now, policy)?;
-    let outputs = events.into_iter().map(|event| event.into_output(state.id())).collect();
-    Ok(Effects { status: answer.status, outputs, schedule: state.deadline(policy) })
+    Ok(decide(state, input, now, policy)?.into_effects(state, policy))
+}
+
+impl Decision {
+    pub(crate) fn into_effects(self, state: &State, base: &Policy) -> Effects {
+        let outputs = self.events.into_iter().map(|event| event.into_output(state.id())).collect();
+        Effects { status: self.answer.status, outputs, schedule: state.deadline(base) }
+    }
 }
 
 /// Does what [`reduce`] does, and tells all that came of it.
@@ -112,7 +119,8 @@ pub fn decide(state: &mut State, input: Input, now: Timestamp, base: &Policy) ->
         }
     };
     let Step { events, chores, policy, .. } = step;
-    Ok(Decision { answer, events, chores: Chores { rewound, ..chores }, policy, owes_answer })
+    let agent_time = state.conversation().and_then(Conversation::agent_time);
+    Ok(Decision { answer, events, chores: Chores { rewound, ..chores }, policy, owes_answer, agent_time })
 }
 
 impl Holding {

@@ -3,9 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 
+use crate::host::{UsualAgentTime, decide};
 use crate::{
     Claim, Commit, ConversationId, Delivered, EventId, Fail, Input, Millis, Output, OutputKind, Policy,
-    Refusal, Reply, Request, Say, State, Status, Timestamp, reduce,
+    Refusal, Reply, Request, Say, State, Status, Timestamp,
 };
 
 /// Stands for the latest output that an input could answer.
@@ -27,6 +28,7 @@ pub(crate) const LATEST: &str = "latest";
 pub struct Timeline<F> {
     policy: Policy,
     agent_time: Option<Millis>,
+    usual: UsualAgentTime,
     on_output: F,
     index: HashMap<ConversationId, usize>,
     tracks: Vec<Track>,
@@ -53,14 +55,20 @@ struct Appointment {
 impl<F: FnMut(Output)> Timeline<F> {
     /// A timeline on which nothing has happened. It hands each output to `on_output`.
     pub fn new(policy: Policy, on_output: F) -> Self {
-        let (index, tracks, agenda) = Default::default();
-        Self { policy, agent_time: None, on_output, index, tracks, agenda, booked: 0 }
+        let (usual, index, tracks, agenda) = Default::default();
+        Self { policy, agent_time: None, usual, on_output, index, tracks, agenda, booked: 0 }
     }
 
     /// Turns replies on, and answers each turn after this long with one part that is delivered at once.
     #[must_use]
     pub fn with_agent(self, agent_time: Millis) -> Self {
         Self { policy: self.policy.with_replies(), agent_time: Some(agent_time), ..self }
+    }
+
+    /// Starts from where a service would be that has already timed this agent.
+    #[must_use]
+    pub fn warmed_up(self) -> Self {
+        Self { usual: UsualAgentTime(self.agent_time), ..self }
     }
 
     /// Fires what is due by `at`, then applies the request. Call it in order of arrival.
@@ -93,8 +101,12 @@ impl<F: FnMut(Output)> Timeline<F> {
         }
     }
 
-    fn apply(&mut self, track: usize, input: Input, at: Timestamp) -> Result<Status, Refusal> {
-        let effects = reduce(&mut self.tracks[track].state, input, at, &self.policy)?;
+    fn apply(&mut self, track: usize, mut input: Input, at: Timestamp) -> Result<Status, Refusal> {
+        let state = &mut self.tracks[track].state;
+        self.usual.tell(&mut input);
+        let decision = decide(state, input, at, &self.policy)?;
+        self.usual.learn(&decision);
+        let effects = decision.into_effects(state, &self.policy);
         if self.tracks[track].due != effects.schedule {
             self.tracks[track].due = effects.schedule;
             effects.schedule.into_iter().for_each(|due| self.book(due, track, None));

@@ -33,7 +33,7 @@ pub struct Args {
     /// How long your agent takes to answer
     #[arg(long, value_name = "DURATION", default_value = "3s", value_parser = agent_time)]
     agent_time: Millis,
-    /// The percentage of bursts that may be split [default: as many as under the default policy]
+    /// The percentage of bursts that may be split [default: as many as under a plain 5 s wait]
     #[arg(long, value_name = "PERCENT", value_parser = share)]
     max_split: Option<f64>,
     /// Try every policy on every message, however long the log

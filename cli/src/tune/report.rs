@@ -60,12 +60,13 @@ impl fmt::Display for Comparison {
             row(f, trial.wait.name(), trial)?;
         }
         writeln!(f)?;
-        row(f, "default", &self.baseline)?;
+        row(f, "baseline", &self.baseline)?;
+        row(f, "default", &self.default)?;
         row(f, "recommended", &self.recommended)?;
         writeln!(f)?;
         if self.goal_met {
             let share = self.recommended.score.mean_delay_ms / self.baseline.score.mean_delay_ms;
-            writeln!(f, "  Recommended, at {:.0}% of the default policy's delay:", share * 100.0)?;
+            writeln!(f, "  Recommended, at {:.0}% of the delay of a plain 5 s wait:", share * 100.0)?;
         } else {
             writeln!(f, "  No policy tried meets the goal. This one splits the fewest bursts:")?;
         }

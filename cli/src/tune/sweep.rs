@@ -8,10 +8,10 @@ use serde::Serialize;
 use super::traffic::Said;
 use super::trial::{Score, Trial, Wait};
 
-const QUIET_MS: [u64; 7] = [250, 1_000, 2_000, 3_000, 5_000, 7_000, 10_000];
+const QUIET_MS: [u64; 8] = [0, 250, 1_000, 2_000, 3_000, 5_000, 7_000, 10_000];
 /// Halvings of the step in which a wait first meets the goal.
 const REFINEMENTS: usize = 4;
-/// A recommended policy makes at most this many times the default policy's agent calls.
+/// A recommended policy makes at most this many times the baseline's agent calls.
 const MOST_CALLS: f64 = 1.15;
 
 /// The ways of waiting side by side, with or without the reply loop.
@@ -20,8 +20,10 @@ const MOST_CALLS: f64 = 1.15;
 pub struct Comparison {
     /// How long the agent takes, when the reply loop is on.
     pub agent_time_ms: Option<Millis>,
-    /// The default policy, which has no reply loop. Beside those that do, it has the same agent.
+    /// The usual fixed wait of 5 s, with no reply loop. Beside those that have one, it has the same agent.
     pub baseline: Trial,
+    /// What lull does untuned, which without the reply loop is the baseline.
+    pub default: Trial,
     pub recommended: Trial,
     /// If not, the recommended policy is the one that splits least.
     pub goal_met: bool,
@@ -46,7 +48,7 @@ pub struct Sweep<'a> {
     pub everyone: &'a [&'a [Said]],
     /// Those on whom every policy is tried, if not everyone.
     pub sample: Option<&'a [&'a [Said]]>,
-    /// The share of bursts that may be split; by default, what the default policy splits.
+    /// The share of bursts that may be split; by default, what the baseline splits.
     pub max_split: Option<f64>,
     pub progress: &'a ProgressBar,
 }
@@ -73,7 +75,8 @@ impl Sweep<'_> {
         }
 
         let delay = |trial: &Trial| trial.score.mean_delay_ms;
-        let passing = trials.iter().filter(|trial| meets_goal(&trial.score));
+        let mut default = Trial::of_default(people, agent_time)?;
+        let passing = [&default].into_iter().chain(&trials).filter(|trial| meets_goal(&trial.score));
         let mut best = passing.min_by(|a, b| delay(a).total_cmp(&delay(b))).cloned();
         // The quickest policy lies between two that were tried. The adaptive wait goes first, since
         // it tends to win and so spares the search of the others.
@@ -102,10 +105,15 @@ impl Sweep<'_> {
         let mut recommended = best.unwrap_or_else(|| least_split(&baseline, &trials).clone());
         if self.sample.is_some() {
             baseline = self::baseline(self.everyone, agent_time)?;
-            recommended = Trial::run(self.everyone, recommended.wait, recommended.quiet, agent_time)?;
+            let is_default = recommended.policy == default.policy;
+            default = Trial::of_default(self.everyone, agent_time)?;
+            recommended = match is_default {
+                true => default.clone(),
+                false => Trial::run(self.everyone, recommended.wait, recommended.quiet, agent_time)?,
+            };
         }
         self.progress.inc(1);
-        Ok(Comparison { agent_time_ms: agent_time, baseline, recommended, goal_met, trials })
+        Ok(Comparison { agent_time_ms: agent_time, baseline, default, recommended, goal_met, trials })
     }
 }
 

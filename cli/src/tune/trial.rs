@@ -68,6 +68,21 @@ impl Trial {
             adaptive: (wait == Wait::Adaptive).then_some(true),
             ..Overrides::default()
         };
+        Self::play(people, wait, overrides, agent_time)
+    }
+
+    /// The policy that nobody has tuned.
+    pub fn of_default(people: &[&[Said]], agent_time: Option<Millis>) -> Result<Self> {
+        let wait = if agent_time.is_some() { Wait::Adaptive } else { Wait::Fixed };
+        Self::play(people, wait, Overrides::default(), agent_time)
+    }
+
+    fn play(
+        people: &[&[Said]],
+        wait: Wait,
+        overrides: Overrides,
+        agent_time: Option<Millis>,
+    ) -> Result<Self> {
         let mut written = serde_json::to_value(overrides)?;
         if agent_time.is_some() {
             written["reply"] = serde_json::json!({});
@@ -85,7 +100,7 @@ impl Trial {
             ..Overrides::default()
         })?;
 
-        let score = score(people, policy, agent_time)?;
+        let (quiet, score) = (policy.quiet_ms, score(people, policy, agent_time)?);
         Ok(Self { wait, quiet, policy: written, score })
     }
 }
@@ -162,7 +177,7 @@ fn play(
     };
     let mut timeline = Timeline::new(policy, on_output);
     if let Some(agent_time) = agent_time {
-        timeline = timeline.with_agent(agent_time);
+        timeline = timeline.with_agent(agent_time).warmed_up();
     }
     for (number, said) in (1_usize..).zip(messages) {
         let input = Incoming::new(number.to_string(), &said.text).into();

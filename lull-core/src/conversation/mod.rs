@@ -22,7 +22,7 @@ use crate::journal::Step;
 use crate::outbound::Outbound;
 use crate::session::{Sessions, Work};
 use crate::stored::is_default;
-use crate::{Answer, EventId, Input, Need, Overrides, Policy, Refusal, Status, Timestamp};
+use crate::{Answer, EventId, Input, Millis, Need, Overrides, Policy, Refusal, Status, Timestamp};
 
 /// The commonest fields come first, since what is empty at the end is not stored.
 #[derive(Clone, Debug, Default, PartialEq, Encode, Decode)]
@@ -193,6 +193,10 @@ impl Conversation {
 
     pub fn is_known(&self) -> bool {
         self.last_input_at.is_some() || self.consent.is_withheld()
+    }
+
+    pub fn agent_time(&self) -> Option<Millis> {
+        self.pace.as_ref()?.timed()
     }
 
     /// Whether a turn waits or is live.

@@ -19,7 +19,7 @@ impl Conversation {
         let answered_by_provider = self.consent.hear(&incoming, step.now, &step.policy);
         self.note_address(&mut incoming, step);
 
-        let pressed = incoming.choice.is_some();
+        let (pressed, agent_time) = (incoming.choice.is_some(), incoming.agent_time);
         let mut message = Received::new(incoming, step.now);
         self.outbound.resolve_choice(&mut message);
         if !self.consent.is_blocked() {
@@ -50,11 +50,9 @@ impl Conversation {
         if step.policy.adaptive {
             let gap = self.sessions.latest().map(|session| step.now - session.last_message_at());
             let withholds = bot.exchange.live_turn().is_some() && bot.exchange.can_withhold(&step.policy);
-            self.pace.get_or_insert_default().observe(
-                &message.text,
-                gap,
-                withholds || !bot.buffer.is_empty(),
-            );
+            let pace = self.pace.get_or_insert_default();
+            pace.guess_agent(agent_time);
+            pace.observe(&message.text, gap, withholds || !bot.buffer.is_empty());
         }
         let session = self.sessions.enter(engaged, step.now, &step.policy);
         bot.buffer.push(session, message, pressed, step.now);

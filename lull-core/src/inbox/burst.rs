@@ -170,7 +170,7 @@ impl Burst {
         }
         let base = match (pace.filter(|_| policy.adaptive), sign) {
             (_, Sign::Whole) if policy.reply.is_some() => Millis(0),
-            (Some(pace), Sign::More) => pace.quiet(can_withhold, policy).max(policy.quiet_ms),
+            (Some(pace), Sign::More) => pace.quiet(can_withhold, policy).max(Pace::hold(policy)),
             (Some(pace), _) => pace.quiet(can_withhold, policy),
             (None, _) => policy.quiet_ms,
         };

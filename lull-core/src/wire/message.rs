@@ -46,6 +46,9 @@ pub struct Incoming {
     pub keyword: Option<Keyword>,
     /// How long after this message the network takes more than templates.
     pub window: Option<Millis>,
+    /// How long the agent takes in other conversations. The engine sets it.
+    #[doc(hidden)]
+    pub agent_time: Option<Millis>,
 }
 
 /// The person wrote.

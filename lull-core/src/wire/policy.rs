@@ -52,9 +52,9 @@ pub struct Settings {
     pub opt_out: Option<OptOutPolicy>,
     pub groups: Groups,
     pub history: Option<HistoryPolicy>,
-    /// Whether to adapt, if `adaptive` or `quietMs` has settled that. If not, it goes with `reply`.
+    /// `quietMs` and `adaptive`, as they were written. If neither was, the wait goes with `reply`.
     #[serde(skip)]
-    adapts: Option<bool>,
+    wait: (Option<Millis>, Option<bool>),
     #[serde(skip)]
     pub(crate) duties: Duties,
 }
@@ -62,7 +62,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            quiet_ms: Millis::seconds(5),
+            quiet_ms: Policy::QUIET,
             max_wait_ms: Millis::seconds(15),
             session_ttl_ms: Millis::minutes(30),
             takeover_ttl_ms: Millis::minutes(15),
@@ -78,13 +78,18 @@ impl Default for Settings {
             opt_out: Some(OptOutPolicy::default()),
             groups: Groups::All,
             history: None,
-            adapts: None,
+            wait: (None, None),
             duties: Duties::default(),
         }
     }
 }
 
 impl Policy {
+    /// The usual wait.
+    pub(crate) const QUIET: Millis = Millis::seconds(5);
+    /// The adaptive wait's dial where an early turn costs only a restart. It splits as many bursts as the usual wait.
+    const QUIET_WITH_REPLIES: Millis = Millis(800);
+
     /// Reads a policy's JSON, refusing an unknown key or a senseless value by name.
     pub fn parse(json: impl AsRef<[u8]>) -> Result<Self, Refusal> {
         Self::default().with(&read_object(json.as_ref())?)
@@ -118,10 +123,14 @@ impl Policy {
 
     pub(crate) fn overlay(&self, overrides: &Overrides) -> Self {
         let (base, new) = (Settings::clone(self), overrides.clone());
-        let adapts = new.adaptive.or(base.adapts).or(new.quiet_ms.map(|_| false));
-        let reply = new.reply.unwrap_or(base.reply);
+        let (reply, wait) =
+            (new.reply.unwrap_or(base.reply), (new.quiet_ms.or(base.wait.0), new.adaptive.or(base.wait.1)));
+        let (quiet_ms, adaptive) = match wait {
+            (None, None) if reply.is_some() => (Self::QUIET_WITH_REPLIES, true),
+            (quiet_ms, adaptive) => (quiet_ms.unwrap_or(Self::QUIET), adaptive.unwrap_or(false)),
+        };
         Self(Arc::new(Settings {
-            quiet_ms: new.quiet_ms.unwrap_or(base.quiet_ms),
+            quiet_ms,
             max_wait_ms: new.max_wait_ms.unwrap_or(base.max_wait_ms),
             session_ttl_ms: new.session_ttl_ms.unwrap_or(base.session_ttl_ms),
             takeover_ttl_ms: new.takeover_ttl_ms.unwrap_or(base.takeover_ttl_ms),
@@ -130,14 +139,14 @@ impl Policy {
             growth_factor: new.growth_factor.unwrap_or(base.growth_factor),
             max_quiet_ms: new.max_quiet_ms.unwrap_or(base.max_quiet_ms),
             jitter: new.jitter.unwrap_or(base.jitter),
-            adaptive: adapts.unwrap_or(reply.is_some()),
+            adaptive,
             nudge: new.nudge.unwrap_or(base.nudge),
             expire: new.expire.unwrap_or(base.expire),
             reply,
             opt_out: new.opt_out.unwrap_or(base.opt_out),
             groups: new.groups.unwrap_or(base.groups),
             history: new.history.unwrap_or(base.history),
-            adapts,
+            wait,
             duties: base.duties,
         }))
     }

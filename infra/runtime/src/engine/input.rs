@@ -52,9 +52,11 @@ pub(super) fn reduce(
 
 impl Engine {
     /// Commits an input, and leaves its outputs to the caller.
-    pub(crate) async fn commit(&self, request: Request) -> Result<(Applied, Vec<Written>), Error> {
+    pub(crate) async fn commit(&self, mut request: Request) -> Result<(Applied, Vec<Written>), Error> {
         let mut written = Vec::new();
+        self.agent_time().tell(&mut request.input);
         let (decision, log_reference) = self.commit_at_home(&request, &mut written).await?;
+        self.agent_time().learn(&decision);
         let Decision { answer, mut chores, policy, owes_answer, .. } = decision;
         let leave = chores.leave.take();
         let is_lost = matches!(answer.status, Status::Stale | Status::Duplicate | Status::Refused);

@@ -8,10 +8,11 @@ mod tick;
 mod write;
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
+use lull_core::host::UsualAgentTime;
 use lull_core::{
     ConversationId, EventId, HistoryLine, Millis, Output, Overrides, Policy, Request, Said, Timestamp,
 };
@@ -45,6 +46,7 @@ pub struct Engine {
     log_salt: Vec<u8>,
     random: Mutex<fastrand::Rng>,
     locks: Locks,
+    agent_time: Mutex<UsualAgentTime>,
     /// Outputs that it has published and left in their outbox, for its next write there to clear.
     uncleared: Mutex<VecDeque<EventId>>,
 }
@@ -83,6 +85,7 @@ impl Engine {
             log_salt: seed().to_le_bytes().into(),
             random: Mutex::new(fastrand::Rng::with_seed(seed())),
             locks: Locks::default(),
+            agent_time: Mutex::default(),
             uncleared: Mutex::default(),
         }
     }
@@ -153,6 +156,10 @@ impl Engine {
         if let Some(meter) = &self.meter {
             meter.record(metric);
         }
+    }
+
+    fn agent_time(&self) -> MutexGuard<'_, UsualAgentTime> {
+        self.agent_time.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn draw(&self, below: u64) -> u64 {

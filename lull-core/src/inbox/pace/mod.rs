@@ -4,9 +4,10 @@
 //! on that. If they go on in time, a burst stays whole; if they had finished, they waited for
 //! nothing. `quietMs` sets what a whole burst is worth, and the wait is the one that pays best.
 //!
-//! Only [`Habits`], [`Cues`] and [`Model`] are public, so that `lull fit` reads messages exactly as
+//! [`Habits`], [`Cues`] and [`Model`] are public so that `lull fit` reads messages exactly as
 //! the reducer does. Logarithms come from `libm`, which gives the same bits on every machine.
 
+mod agent_time;
 mod cues;
 mod model;
 #[cfg(test)]
@@ -14,20 +15,22 @@ mod tests;
 
 use minicbor::{Decode, Encode};
 
+pub use self::agent_time::UsualAgentTime;
+use self::agent_time::{ASSUMED, AgentTime, blend};
 pub use self::cues::{Cues, Habits};
 pub use self::model::Model;
 use crate::{Millis, Policy};
 
-/// The time that an agent is taken to think until it has been timed, in seconds. With the reply loop it is waiting for free.
-const AGENT_TIME: f64 = 3.0;
 /// The chance that a caption follows a message with no text. Assumed: the corpora hold no pictures.
 const CAPTION_CHANCE: f64 = 0.9;
 /// What saving an agent call is worth, beside a whole burst.
 const CALL_WORTH: f64 = 0.05;
+/// The same with the reply loop, whose dial is lower though a call costs as much.
+const RESTART_WORTH: f64 = 0.15;
 /// How much more it costs to delay a burst that has already waited once. This keeps the tail short.
 const OVERDUE_COST: f64 = 3.0;
 /// The longest wait in seconds, without and with the reply loop, unless `quietMs` asks for more.
-/// Either way the answer comes within 11 s.
+/// Either way an agent of 3 s answers within 11 s.
 const LIMITS: (f64, f64) = (10.0, 7.9);
 /// The waits that are compared, between the shortest and the longest.
 const STEPS: u8 = 20;
@@ -54,9 +57,8 @@ pub(crate) struct Pace {
     /// How long the oldest message that can still be answered in time has waited.
     #[n(6)]
     waited: Option<Millis>,
-    /// How long the agent has been taking.
     #[n(7)]
-    agent_time: Option<Millis>,
+    agent_time: Option<AgentTime>,
 }
 
 impl Pace {
@@ -84,27 +86,53 @@ impl Pace {
 
     /// Takes in how long the agent took over an answer.
     pub fn time_agent(&mut self, took: Millis) {
-        self.agent_time = Some(self.agent_time.map_or(took, |usual| Millis((2 * usual.0 + took.0) / 3)));
+        self.agent_time = Some(AgentTime::Timed(self.timed().map_or(took, |usual| blend(usual, took, 3))));
+    }
+
+    /// Takes in how long the agent takes elsewhere, which stands until it has been timed here.
+    pub fn guess_agent(&mut self, usual: Option<Millis>) {
+        if self.timed().is_none() {
+            self.agent_time = usual.map(AgentTime::Guessed).or(self.agent_time);
+        }
+    }
+
+    /// How long the agent has been taking in this conversation.
+    pub fn timed(&self) -> Option<Millis> {
+        if let Some(AgentTime::Timed(usual)) = self.agent_time { Some(usual) } else { None }
+    }
+
+    /// The least wait once more is known to be coming. With replies a low dial is a bet on restarts,
+    /// and this is no bet.
+    pub fn hold(policy: &Policy) -> Millis {
+        if policy.reply.is_some() { policy.quiet_ms.max(Policy::QUIET) } else { policy.quiet_ms }
     }
 
     /// How long to wait after the message last observed. `withholds`: a message that comes too late for
     /// the turn would still hold its reply back.
     pub fn quiet(&self, withholds: bool, policy: &Policy) -> Millis {
-        let dial = seconds(policy.quiet_ms);
+        let (dial, agent_time) = (seconds(policy.quiet_ms), AgentTime::seconds(self.agent_time));
         // An early turn can be withheld, so with the reply loop an earlier message may keep its limit.
         let (free, limit, waited) = match withholds {
-            true => (self.agent_time.map_or(AGENT_TIME, seconds), LIMITS.1, self.waited.map_or(0.0, seconds)),
+            true => (agent_time, LIMITS.1, self.waited.map_or(0.0, seconds)),
             false => (0.0, LIMITS.0, 0.0),
         };
         // The shortest wait is for parts that a phone sends back to back, as of a long SMS.
-        let shortest = if self.awaits_caption { dial } else { (dial / 16.0 - free).max(0.0) };
+        let shortest =
+            if self.awaits_caption { seconds(Self::hold(policy)) } else { (dial / 16.0 - free).max(0.0) };
         // A very low or very high dial carries the limit along with it.
         let longest = (limit.max(2.0 * dial - limit) - waited).min(10.0 * dial).max(shortest);
 
         let goes_on = self.goes_on.get();
-        let gain = burst_worth(dial) * goes_on * (self.whole.get() + CALL_WORTH);
+        let (whole, call) = match policy.reply {
+            // A slow agent keeps most bursts whole by itself, and beside a quick one only waiting can.
+            Some(_) => (self.whole.get() * libm::cbrt(seconds(ASSUMED) / agent_time.max(1.0)), RESTART_WORTH),
+            None => (self.whole.get(), CALL_WORTH),
+        };
         let cost = 1.0 - goes_on + OVERDUE_COST * self.overdue.get();
-        let payoff = |wait: f64| gain * arrived_by(wait + free, seconds(self.next_gap)) - cost * wait;
+        let arrived_by = |time| goes_on * arrived_by(time, seconds(self.next_gap));
+        // A message that comes while the agent thinks keeps the burst whole, but takes another call.
+        let gain = |wait: f64| whole * arrived_by(wait + free) + call * arrived_by(wait);
+        let payoff = |wait: f64| burst_worth(dial) * gain(wait) - cost * wait;
 
         let step = (longest - shortest) / f64::from(STEPS);
         let waits = (0..=STEPS).map(|n| shortest + step * f64::from(n)).map(|wait| (wait, payoff(wait)));

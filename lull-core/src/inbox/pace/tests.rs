@@ -73,6 +73,36 @@ fn a_bare_attachment_waits_for_its_caption() {
 }
 
 #[test]
+fn the_agents_thinking_counts_as_waiting_only_if_its_reply_can_be_withheld() {
+    let mut pace = Pace::default();
+    for gap in [800, 60_000].repeat(10) {
+        pace.observe("about the flat", Some(Millis(gap)), gap == 800);
+    }
+    let policy = Chat::new(r#""quietMs": 500, "reply": {}"#).policy;
+    assert!(pace.quiet(true, &policy).0 + 1_000 < pace.quiet(false, &policy).0);
+}
+
+#[test]
+fn the_slower_the_agent_is_found_to_be_the_less_is_waited() {
+    let policy = Policy::default().with_replies();
+    let wait = |learn: &dyn Fn(&mut Pace)| {
+        let mut pace = Pace::default();
+        pace.observe("so", None, false);
+        learn(&mut pace);
+        pace.quiet(true, &policy).0
+    };
+    let timed = [1, 3, 15].map(|time| wait(&|pace| pace.time_agent(Millis::seconds(time))));
+    assert!(timed[0] > timed[1] && timed[1] > 0 && timed[2] == 0, "{timed:?}");
+    assert_eq!(wait(&|_| ()), timed[1]);
+    assert_eq!(wait(&|pace| pace.guess_agent(Some(Millis::seconds(1)))), timed[0]);
+    let own_first = |pace: &mut Pace| {
+        pace.time_agent(Millis::seconds(15));
+        pace.guess_agent(Some(Millis::seconds(1)));
+    };
+    assert_eq!(wait(&own_first), 0);
+}
+
+#[test]
 fn a_message_that_joins_a_burst_does_not_keep_an_earlier_one_past_the_limit() {
     let mut chat = Chat::new(r#""quietMs": 6000, "reply": {}"#);
     let [first, _, third] = [0, 4_000, 3_000].map(|gap| chat.say(gap, "so"));
