@@ -83,6 +83,7 @@ impl Draft {
             keyword: self.keyword,
             window: self.window,
             media: Vec::new(),
+            agent_time: None,
         };
         (message, whole)
     }
