@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use lull_core::{EventId, Output, Said};
+use lull_core::{EventId, Output, Reply, Said};
 use lull_runtime::{Cause, CommitKey, async_trait, chain};
 use serde::Serialize;
 
@@ -85,6 +85,15 @@ impl Agent {
     /// The agent behind `transport`. It calls back to the API under `api_url`, whose gate has `commit_key`.
     pub fn new(transport: impl Transport, api_url: &str, commit_key: CommitKey) -> Self {
         Self { transport: Arc::new(transport), api_url: api_url.trim_end_matches('/').to_owned(), commit_key }
+    }
+
+    /// Makes one call, for a caller that keeps the conversation itself. `None` means that the agent will
+    /// reply later. An error may quote the answer, so it is not for a log.
+    pub async fn reply_to(&self, output: &Output, history: Option<&[Said]>) -> Result<Option<Reply>, Cause> {
+        match self.ask(output, history).await.map_err(|fault| fault.in_full())? {
+            Answer::Reply(reply) => Ok(Some(reply)),
+            Answer::Pending => Ok(None),
+        }
     }
 
     pub(crate) async fn ask(&self, output: &Output, history: Option<&[Said]>) -> Result<Answer, Fault> {
