@@ -35,7 +35,7 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Demo => block_on(demo::run()),
         Command::Serve(args) => block_on(serve::run(args)),
-        Command::Replay(args) => replay::run(&args),
+        Command::Replay(args) => replay::run(args),
         Command::Tune(args) => tune::run(&args),
         Command::Fit(args) => tune::fit::run(&args),
         Command::Client(command) => block_on(client::run(command)),
@@ -53,7 +53,7 @@ fn main() -> ExitCode {
     }
 }
 
-fn block_on(command: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+fn block_on<T>(command: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
     let runtime = tokio::runtime::Runtime::new()?;
     let result = runtime.block_on(command);
     // A write to a stdout that nobody reads must not keep the process alive.

@@ -28,7 +28,8 @@ fn it_plays_lines_in_order_of_arrival() {
 
 #[test]
 fn the_stand_in_agent_is_overtaken_by_a_correction() {
-    let outputs = gist(&replay(&["--agent-time", "3s"], BURST).unwrap());
+    let mut command = lull(&["replay", "-", "--agent-time", "3s"]);
+    let outputs = gist(&run(command.env("LULL_POLICY", r#"{"quietMs": "5s"}"#), BURST).unwrap());
     assert_eq!(json!(outputs[1..4]), json!([[5900, "turn"], [12000, "turn"], [15000, "send"]]));
 }
 
@@ -37,7 +38,8 @@ fn a_timer_goes_before_a_line_of_the_same_moment_and_a_line_answers_the_latest_o
     let lines = r#"{"type": "message", "conversationId": 1, "at": 0, "messageId": 1, "text": "hi"}
         {"type": "reply", "conversationId": 1, "at": 5000, "messages": ["one", "two"]}
         {"type": "delivered", "conversationId": 1, "at": 5100}"#;
-    let stdout = run(lull(&["replay", "-"]).env("LULL_POLICY", r#"{"reply": {}}"#), lines).unwrap();
+    let stdout =
+        run(lull(&["replay", "-"]).env("LULL_POLICY", r#"{"quietMs": "5s", "reply": {}}"#), lines).unwrap();
     assert_eq!(json!(gist(&stdout)), json!([[5000, "turn"], [5000, "send"], [5100, "send"]]));
 }
 
@@ -58,4 +60,49 @@ fn a_bad_line_or_policy_is_named() {
     assert!(error.starts_with("lull: line 8: at: is required"), "{error}");
     let error = run(lull(&["replay", "-"]).env("LULL_POLICY", r#"{"quiet": 1}"#), BURST).unwrap_err();
     assert!(error.starts_with("lull: bad policy in LULL_POLICY: quiet: unknown field"), "{error}");
+}
+
+#[test]
+fn a_line_may_leave_out_what_goes_without_saying() {
+    let short = r#"{"after": 0, "text": "hi", "metadata": {"b": 1.0, "a": 2}}
+
+        # The same words are another message.
+        {"after": "2s", "text": "hi"}
+        // Somebody else.
+        {"at": 1000, "conversationId": "d", "text": "ho"}
+        {"after": "1m", "type": "takeover"}
+        {"after": 1, "messageId": "m", "text": "thanks"}"#;
+    let whole = r#"{"type": "message", "conversationId": "chat", "at": 0, "messageId": "input-1", "text": "hi", "metadata": {"b": 1.0, "a": 2}}
+        {"type": "message", "conversationId": "chat", "at": 2000, "messageId": "input-2", "text": "hi"}
+        {"type": "message", "conversationId": "d", "at": 1000, "messageId": "input-3", "text": "ho"}
+        {"type": "takeover", "conversationId": "d", "at": 61000}
+        {"type": "message", "conversationId": "d", "at": 61001, "messageId": "m", "text": "thanks"}"#;
+    assert_eq!(replay(&[], short).unwrap(), replay(&[], whole).unwrap());
+}
+
+#[test]
+fn a_slip_is_not_taken_for_a_key_left_out() {
+    for (line, cause) in [
+        (
+            r#"{"at": 0, "conversation_id": "d", "text": "hi"}"#,
+            "conversation_id: must be spelt conversationId",
+        ),
+        (r#"{"at": 0, "Type": "takeover", "text": "hi"}"#, "Type: must be spelt type"),
+        (r#"{"at": 0, "type": "edit", "text": "hi"}"#, "messageId"),
+        (r#"{"at": 0, "text": "hi", "text": "ho"}"#, "duplicate field"),
+        (r#"{"after": "soon", "text": "hi"}"#, "after: "),
+        (r#"{"after": 18446744073709551615, "text": "hi"}"#, "line 1"),
+        ("{}", "at: is required"),
+    ] {
+        let error = replay(&[], line).unwrap_err();
+        assert!(error.starts_with("lull: line 1: ") && error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn it_ends_after_a_history_is_erased() {
+    let lines = r#"{"at": 0, "text": "hi"}
+        {"after": "1m", "type": "forget"}"#;
+    let stdout = run(lull(&["replay", "-"]).env("LULL_POLICY", r#"{"history": {}}"#), lines).unwrap();
+    assert_eq!(json!(gist(&stdout)), json!([[5000, "turn"]]));
 }

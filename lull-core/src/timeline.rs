@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 
-use crate::host::{UsualAgentTime, decide};
+use crate::host::{Signal, Stored, UsualAgentTime, decide};
 use crate::{
     Claim, Commit, ConversationId, Delivered, EventId, Fail, Input, Millis, Output, OutputKind, Policy,
-    Refusal, Reply, Request, Say, State, Status, Timestamp,
+    Refusal, Reply, Request, Said, Say, State, Status, Timestamp,
 };
 
 /// Stands for the latest output that an input could answer.
@@ -88,7 +88,29 @@ impl<F: FnMut(Output)> Timeline<F> {
         self.advance(Timestamp(u64::MAX));
     }
 
-    fn advance(&mut self, to: Timestamp) {
+    /// The earliest time at which [`advance`](Self::advance) may have something to do.
+    pub fn next_due(&self) -> Option<Timestamp> {
+        self.agenda.peek().map(|Reverse(next)| next.at)
+    }
+
+    /// The policy of a conversation, overrides included.
+    pub fn policy(&self, conversation: &ConversationId) -> Policy {
+        self.state(conversation).map_or_else(|| self.policy.clone(), |state| state.policy(&self.policy))
+    }
+
+    /// The `history` that an agent gets with a new output, if the policy has one. Its quotes get their texts.
+    pub fn brief(&self, output: &mut Output) -> Option<Vec<Said>> {
+        let state = self.state(&output.conversation_id)?;
+        let max_lines = state.policy(&self.policy).history?.max_lines;
+        Some(state.transcript(output.at, &self.policy).brief(output, max_lines as usize))
+    }
+
+    fn state(&self, conversation: &ConversationId) -> Option<&State> {
+        Some(&self.tracks[*self.index.get(conversation)?].state)
+    }
+
+    /// Fires what is due by then.
+    pub fn advance(&mut self, to: Timestamp) {
         while self.agenda.peek().is_some_and(|Reverse(next)| next.at <= to)
             && let Some(Reverse(Appointment { at, track, turn, .. })) = self.agenda.pop()
         {
@@ -106,6 +128,7 @@ impl<F: FnMut(Output)> Timeline<F> {
         self.usual.tell(&mut input);
         let decision = decide(state, input, at, &self.policy)?;
         self.usual.learn(&decision);
+        let is_swept = decision.chores.erase.as_ref().is_some_and(|erasure| erasure.is_final);
         let effects = decision.into_effects(state, &self.policy);
         if self.tracks[track].due != effects.schedule {
             self.tracks[track].due = effects.schedule;
@@ -129,12 +152,16 @@ impl<F: FnMut(Output)> Timeline<F> {
         if let Some(event_id) = sent {
             self.apply_own(track, Input::Delivered(Delivered { event_id, error: None }), at);
         }
+        // No history is filed here, so there is none to erase. The timer would ask again for ever.
+        if is_swept {
+            self.apply_own(track, Signal::Swept.into(), at);
+        }
         Ok(effects.status)
     }
 
     fn apply_own(&mut self, track: usize, input: Input, at: Timestamp) {
         let applied = self.apply(track, input, at);
-        debug_assert!(applied.is_ok(), "ticks and the stand-in's replies are never refused");
+        debug_assert!(applied.is_ok(), "the timeline's own inputs are never refused");
     }
 
     fn book(&mut self, at: Timestamp, track: usize, turn: Option<EventId>) {

@@ -116,6 +116,38 @@ def serve(tmp_path, agent, secret):
         yield start
 
 
+class Replay(subprocess.Popen):
+    def outputs(self):
+        """Waits for it to succeed."""
+        stdout, stderr = self.communicate(timeout=PATIENCE)
+        assert self.returncode == 0, stderr
+        return [json.loads(line) for line in stdout.splitlines()]
+
+    def error(self):
+        """Waits for it to fail."""
+        stderr = self.communicate(timeout=PATIENCE)[1]
+        assert self.returncode == 1
+        return stderr
+
+
+@pytest.fixture
+def replay(tmp_path, agent, secret):
+    """Starts `lull replay --agent` on a script."""
+    with ExitStack() as running:
+
+        def start(script, *options, url=agent.url, secret=secret, **policy):
+            (file := tmp_path / "script.jsonl").write_text(script)
+            command = [LULL, "replay", "--agent", url, *options, file]
+            policy = json.dumps({"quietMs": "5s"} | policy)
+            environment = {"LULL_AGENT_SECRET": secret, "LULL_POLICY": policy}
+            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+            process = running.enter_context(Replay(command, env=environment, **pipes))
+            running.callback(process.kill)
+            return process
+
+        yield start
+
+
 @pytest.fixture
 def api():
     with providers.Api() as api:

@@ -100,7 +100,7 @@ fn base_url(url: &str) -> Result<String> {
 }
 
 /// A setting, which may have been read in from a file with its byte-order mark and line end.
-fn variable(name: &str) -> Option<String> {
+pub fn variable(name: &str) -> Option<String> {
     let value = std::env::var(name).ok()?;
     Some(value.trim_start_matches('\u{feff}').trim().to_owned()).filter(|value| !value.is_empty())
 }
