@@ -158,3 +158,14 @@ def api():
 def lull(serve, api):
     """lull, with every provider set up."""
     return serve(channels=providers.channels(api.url))
+
+
+@pytest.fixture
+def reply(lull, agent):
+    """Has the person write through a provider, and the agent answer."""
+
+    def reply(provider, *parts):
+        lull.hear(f"{provider}-message")
+        agent.call().answer(messages=parts)
+
+    return reply

@@ -3,8 +3,10 @@
 import hashlib
 import hmac
 import json
+import re
 import time
-from concurrent.futures import Future
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -85,7 +87,8 @@ def sign(
 def taken(message_id: str) -> dict[str, Any]:
     """An answer that each provider's reader takes for success."""
     names = {"sid": message_id, "id": message_id, "message_handle": message_id}
-    return names | {"ok": True, "status": "QUEUED", "messages": [{"id": message_id}]}
+    nested = {"messages": [{"id": message_id}], "result": {"message_id": message_id}}
+    return names | nested | {"ok": True, "status": "QUEUED"}
 
 
 @dataclass
@@ -102,6 +105,12 @@ class ApiCall:
     def text(self) -> str | None:
         text = self.fields.get("text") or self.fields.get("content") or self.fields.get("Body")
         return text["body"] if isinstance(text, dict) else text
+
+    @property
+    def is_send(self) -> bool:
+        """Whether it does something lasting, unlike a typing indicator or the answer to a press."""
+        is_courtesy = re.search("typing|ChatAction|setStatus|CallbackQuery", self.path, re.IGNORECASE)
+        return not is_courtesy and "typing_indicator" not in self.fields
 
     def take(self, message_id: str) -> None:
         self.respond(200, taken(message_id))
@@ -127,6 +136,14 @@ class Api(ThreadingHTTPServer):
     def send(self) -> ApiCall:
         return self.sends.get(timeout=PATIENCE)
 
+    def send_by(self, sdk: Callable[[], object]) -> ApiCall:
+        """The call that a provider's SDK makes."""
+        with ThreadPoolExecutor() as pool:
+            sending = pool.submit(sdk)
+            (sent := self.send()).take("sdk")
+            sending.result()
+        return sent
+
     def indicator(self) -> ApiCall:
         return self.indicators.get(timeout=PATIENCE)
 
@@ -147,7 +164,7 @@ class Handler(BaseHTTPRequestHandler):
         call = ApiCall(self.path, {name.lower(): value for name, value in self.headers.items()}, fields)
         if self.path.endswith("/getUpdates"):
             self.server.polls.put(call)
-        elif call.text is None:
+        elif not call.is_send:
             call.respond(200, {"ok": True})
             self.server.indicators.put(call)
         else:

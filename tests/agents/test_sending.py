@@ -2,7 +2,6 @@
 
 import json
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from agents import free_port
@@ -64,23 +63,9 @@ def expected_calls(provider, api):
         def send():
             sendblue.messages.send(from_number=LINE, number=PERSON, content=TEXT)
 
-    with ThreadPoolExecutor() as pool:
-        sending = pool.submit(send)
-        (sent := api.send()).take("sdk")
-        sending.result()
+    sent = api.send_by(send)
     show, *hide = [api.indicator() for _ in range(api.indicators.qsize())]
     return [essence(call) for call in (show, sent, *hide)]
-
-
-@pytest.fixture
-def reply(lull, agent):
-    """Has the person write through a provider, and the agent answer."""
-
-    def reply(provider, *parts):
-        lull.hear(f"{provider}-message")
-        agent.call().answer(messages=parts)
-
-    return reply
 
 
 def nothing_is_sent(api, seconds=0.3):
@@ -169,7 +154,32 @@ def test_retry_after_is_obeyed_and_the_next_part_waits_too(serve, agent, api):
 def test_a_wait_past_all_patience_is_a_failure(lull, reply, api):
     reply("telegram", "one")
     api.send().respond(429, {"ok": False, "parameters": {"retry_after": 3600}})
-    assert "3600 s" in lull.next("failure")["error"]
+    assert "a wait of 1h" in lull.next("failure")["error"]
+
+
+def test_a_provider_that_is_unavailable_is_tried_again(reply, api):
+    reply("twilio", "one")
+    api.send().respond(503, "")
+    assert api.send().text == "one"
+
+
+def test_a_blocked_number_is_an_opt_out(lull, reply, api):
+    reply("twilio", {"text": "one", "media": {"kind": "image", "url": "https://shop.example/map.png"}})
+    api.send().respond(400, {"code": 21610, "message": "Attempt to send to unsubscribed recipient"})
+    assert "21610" in lull.next("failure")["error"]
+    reminder = {"conversationId": CONVERSATIONS["twilio"], "as": "business", "messages": ["two"]}
+    assert lull.post("send", **reminder) == "refused"
+    assert nothing_is_sent(api)
+
+
+def test_a_handoff_opens_the_conversation_in_chatwoot(lull, agent, api):
+    lull.hear("chatwoot-message")
+    agent.call().answer(handoff=True)
+    call = api.send()
+    assert (call.path, call.fields) == (
+        "/api/v1/accounts/3/conversations/42/toggle_status",
+        {"status": "open"},
+    )
 
 
 def test_a_takeover_during_the_wait_stops_the_retry(lull, reply, api):
@@ -193,12 +203,14 @@ def test_a_call_that_may_have_gone_through_is_never_repeated(lull, reply, api, f
     assert CREDENTIAL not in json.dumps(failure) + lull.kill()
 
 
-def test_a_crash_during_the_call_does_not_repeat_it(lull, reply, api, serve):
+def test_a_crash_during_the_call_does_not_repeat_it(lull, reply, agent, api, serve):
     reply("telegram", "one")
     api.send()
     lull.kill()
-    assert serve(channels=channels(api.url)).next("send")["text"] == "one"
-    assert nothing_is_sent(api)
+    serve(channels=channels(api.url)).hear("slack-message")
+    agent.call().answer(message="to someone else")
+    assert api.send().text == "to someone else"
+    assert nothing_is_sent(api, 1)
 
 
 def test_a_provider_that_was_not_reached_is_tried_again(serve, agent):

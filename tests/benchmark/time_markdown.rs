@@ -3,7 +3,8 @@
 use std::hint::black_box;
 use std::time::Instant;
 
-use lull_channels::markup::{Dialect, Format, Limits, render};
+use lull_channels::markup::{Dialect, Limits, render};
+use lull_core::Format;
 use serde_json::json;
 
 const SIZE: usize = 64 * 1024;

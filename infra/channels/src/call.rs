@@ -4,6 +4,8 @@ use std::fmt::Display;
 use std::time::{Duration, SystemTime};
 
 use http::StatusCode;
+use lull_core::Millis;
+use lull_core::host::{OptOut, Outcome, Taken};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
@@ -23,38 +25,32 @@ pub struct Call {
     /// Its body.
     pub body: String,
     credentials: Vec<String>,
+    /// What is known of its message before the answer.
+    known: Taken,
 }
 
-/// What a provider says is wrong.
+/// What a provider says is wrong, in words.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Objection {
-    /// Too many calls; with the time to wait, if it gives one.
-    Throttled(Option<Duration>),
-    /// Anything else, in words.
+    /// It sent nothing, for a cause that will pass; after this long, if it says.
+    Passing(String, Option<Duration>),
+    /// The person wants no more.
+    Unwanted(String, OptOut),
+    /// It broke down, and may have sent the message first.
+    Broken(String),
+    /// Anything else.
     Error(String),
-}
-
-/// What became of a call that was answered.
-#[derive(Debug, PartialEq, Eq)]
-pub enum Outcome {
-    /// The provider took the message; with its id, if webhooks will mention it.
-    Taken(Option<(String, bool)>),
-    /// It was certainly not sent, and may be tried again; after this long, if the provider said.
-    Later(Option<Duration>),
-    /// It must not be tried again, for this reason.
-    Failed(String),
 }
 
 impl Call {
     fn new(url: String, content_type: &str, body: String) -> Self {
-        Self { url, headers: vec![("content-type", content_type.into())], body, credentials: Vec::new() }
+        let headers = vec![("content-type", content_type.into())];
+        Self { url, headers, body, credentials: Vec::new(), known: Taken::default() }
     }
 
-    /// Leaves out the fields that are `null`.
+    /// Leaves out the fields that are `null`, at any depth.
     pub(crate) fn json(url: String, mut body: Value) -> Self {
-        if let Value::Object(fields) = &mut body {
-            fields.retain(|_, value| !value.is_null());
-        }
+        prune(&mut body);
         Self::new(url, "application/json; charset=utf-8", body.to_string())
     }
 
@@ -79,6 +75,10 @@ impl Call {
         self
     }
 
+    pub(crate) fn knowing(self, known: Taken) -> Self {
+        Self { known, ..self }
+    }
+
     /// A text without this call's credentials. Providers and proxies quote them in their errors.
     pub fn conceal(&self, text: String) -> String {
         self.credentials.iter().fold(text, |text, credential| text.replace(credential, "[redacted]"))
@@ -88,19 +88,51 @@ impl Call {
     pub fn outcome(&self, channel: &dyn Channel, response: &http::Response<Vec<u8>>) -> Outcome {
         let (status, answer) = (response.status(), payload::parse(response.body()).unwrap_or_default());
         let retry_after = response.headers().get("retry-after").and_then(|value| wait(value.to_str().ok()?));
-        // After any other server error the message may have gone out.
-        let later = status == StatusCode::TOO_MANY_REQUESTS
-            || (status == StatusCode::SERVICE_UNAVAILABLE && retry_after.is_some());
-        match channel.objection(&answer) {
-            Some(Objection::Throttled(wait)) => Outcome::Later(wait.max(retry_after)),
-            _ if later => Outcome::Later(retry_after),
-            Some(Objection::Error(error)) => Outcome::Failed(self.conceal(error)),
-            None if status.is_success() => Outcome::Taken(channel.receipt(&answer)),
-            None if status.is_server_error() => Outcome::Failed(format!(
-                "the provider answered {status}, so the part may or may not have gone out"
-            )),
-            None => Outcome::Failed(format!("the provider answered {status}")),
+        let later = |error, wait: Option<Duration>| Outcome::Later {
+            wait: wait
+                .max(retry_after)
+                .map(|wait| Millis(wait.as_millis().try_into().unwrap_or(u64::MAX)).min(Millis::MAX)),
+            error: self.conceal(error),
+        };
+        let refused = |error, opt_out| Outcome::Refused { error: self.conceal(error), opt_out };
+        let unknown = |error| {
+            Outcome::Unknown(self.conceal(format!("{error}, so the part may or may not have gone out")))
+        };
+        let objection = match channel.objection(&answer) {
+            Some(objection) => objection,
+            None if status.is_success() => {
+                let message_id = channel.message_id(&answer);
+                let awaits_status = message_id.is_some() && channel.awaits_status(&answer);
+                return Outcome::Taken(Taken { message_id, awaits_status, ..self.known.clone() });
+            }
+            None => Objection::Error(format!("the provider answered {status}")),
+        };
+        match objection {
+            Objection::Passing(error, wait) => later(error, wait),
+            Objection::Unwanted(error, extent) => refused(error, Some(extent)),
+            Objection::Broken(error) => unknown(error),
+            Objection::Error(error) if is_turned_away(status) => later(error, None),
+            Objection::Error(error) if status.is_server_error() => unknown(error),
+            Objection::Error(error) => refused(error, None),
         }
+    }
+}
+
+/// Whether a request was turned away before anything was done, for a cause that will pass. After a 502 or
+/// a 504 the server behind the gateway may have done it all. 521 and 523 are Cloudflare's, for one that it
+/// could not connect to.
+fn is_turned_away(status: StatusCode) -> bool {
+    matches!(status.as_u16(), 408 | 429 | 503 | 521 | 523)
+}
+
+fn prune(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|_, value| !value.is_null());
+            fields.values_mut().for_each(prune);
+        }
+        Value::Array(items) => items.iter_mut().for_each(prune),
+        _ => {}
     }
 }
 

@@ -10,24 +10,24 @@ mod draft;
 mod inbox;
 pub mod markup;
 mod outbound;
+mod parts;
 mod payload;
 mod poll;
 mod providers;
 mod route;
 mod source;
-mod split;
 mod webhook;
 
 use lull_core::ConversationId;
 
-pub use call::{Call, Objection, Outcome};
+pub use call::{Call, Objection};
 pub use config::{BadConfig, Channels, PROVIDERS};
 pub use inbox::{Answer, Inbox};
 pub use outbound::Outbound;
+pub use parts::{Bubble, Buttons, Layout, Message, Unsendable, messages};
 pub use poll::{Polled, Rebuff, Update};
 pub use route::{Ephemeral, Prompt, Route};
 pub use source::Providers;
-pub use split::split;
 pub use webhook::Webhook;
 
 /// One provider, with its secrets.

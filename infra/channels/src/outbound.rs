@@ -2,25 +2,35 @@
 
 use std::time::Duration;
 
+use lull_core::Content;
 use serde_json::Value;
 
-use crate::{Call, Objection, Route};
+use crate::{Bubble, Call, Layout, Objection, Route};
 
 /// The half of a [`Channel`](crate::Channel) that sends.
 pub trait Outbound {
-    /// The most UTF-16 code units in one message.
-    fn text_limit(&self, route: &Route) -> usize;
+    /// What the network can show of a part, or what to change if the part cannot go at all.
+    fn layout(&self, route: &Route, part: &Content) -> Result<Layout, &'static str>;
 
-    /// The call that sends a text. There is none without sending credentials.
-    fn send(&self, route: &Route, text: &str) -> Option<Call>;
+    /// The call that sends one message. There is none without sending credentials.
+    fn send(&self, route: &Route, bubble: &Bubble<'_>) -> Option<Call>;
+
+    /// Whether it has sending credentials.
+    fn can_send(&self, route: &Route) -> bool {
+        self.send(route, &Bubble::default()).is_some()
+    }
 
     /// What is wrong, if the answer to a call says so.
     fn objection(&self, answer: &Value) -> Option<Objection>;
 
-    /// The provider's id for a message that it took, if its webhooks will mention it, and whether a status
-    /// must settle it.
-    fn receipt(&self, _answer: &Value) -> Option<(String, bool)> {
+    /// The provider's id for a message that it took, if webhooks or quotes will mention it.
+    fn message_id(&self, _answer: &Value) -> Option<String> {
         None
+    }
+
+    /// Whether a message that it took could be overtaken until a status says that it has gone out.
+    fn awaits_status(&self, _answer: &Value) -> bool {
+        false
     }
 
     /// The call that puts the conversation in front of the provider's own staff, where it has any.

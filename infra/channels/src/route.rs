@@ -23,6 +23,9 @@ pub struct Route {
     /// The longest text that a network behind the provider takes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub limit: Option<usize>,
+    /// That network, as the provider names it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub network: Option<String>,
     /// The person's topic among a Telegram channel's direct messages.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub direct_topic: Option<String>,
@@ -68,6 +71,7 @@ impl Route {
             thread: None,
             group: false,
             limit: None,
+            network: None,
             direct_topic: None,
             ephemeral: None,
         }

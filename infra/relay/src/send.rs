@@ -2,17 +2,20 @@
 
 use std::time::Duration;
 
-use lull_channels::{Call, Channel, Route, split};
-use lull_core::host::{Carry, Deed, Leave, Outcome, Signal, Taken};
-use lull_core::{Body, Millis, Output, PauseReason};
+use lull_channels::{Channel, Message, Unsendable, messages};
+use lull_core::host::{Carry, Deed, Leave, Outcome, Signal};
+use lull_core::{Body, Content, Output, PauseReason};
 use lull_runtime::Cause;
+use tokio::time::Instant;
 
 use crate::Relay;
 use crate::relay::Throttled;
-use crate::sender::{Sender, Unanswered};
+use crate::sender::Sender;
 
-/// How long a provider has to answer. The conversation gives a call 30 seconds.
+/// How long a provider has to answer.
 const CALL_LIMIT: Duration = Duration::from_secs(15);
+/// How long it has for a message and its plainer form together. The conversation gives them 30 seconds.
+const MESSAGE_LIMIT: Duration = Duration::from_secs(25);
 
 impl Relay {
     pub(crate) async fn send(&self, send: &Output) -> Result<Option<Throttled>, Cause> {
@@ -27,7 +30,7 @@ impl Relay {
     async fn can_send(&self, output: &Output) -> Result<bool, Cause> {
         let Some(sender) = &self.sender else { return Ok(false) };
         let Some((channels, route)) = sender.route(output).await? else { return Ok(false) };
-        Ok(channels.get(&route.via).is_some_and(|channel| channel.send(&route, "?").is_some()))
+        Ok(channels.get(&route.via).is_some_and(|channel| channel.can_send(&route)))
     }
 
     /// Reports a deed about an output, and then makes each call that the conversation gives leave for.
@@ -72,7 +75,7 @@ impl Relay {
         {
             return Ok(None);
         }
-        match call_once(sender, channel, &call).await {
+        match sender.call(channel, &call, CALL_LIMIT).await {
             Outcome::Taken(_) => Ok(None),
             _ => Err(format!("{} did not take a handoff", route.via).into()),
         }
@@ -84,48 +87,29 @@ async fn call(sender: &Sender, Leave { send, piece }: &Leave) -> Outcome {
     let (Ok(Some((channels, route))), Body::Send(part)) = (sender.route(send).await, &send.body) else {
         return later("the providers' settings could not be read");
     };
-    let Some((channel, messages)) =
-        channels.get(&route.via).and_then(|channel| Some((channel, messages(channel, &route, &part.text)?)))
-    else {
-        return later("there are no credentials for the provider");
-    };
-    let Some((_, call)) = messages.get(*piece) else { return Outcome::Taken(Taken::default()) };
-    match call_once(sender, channel, call).await {
-        Outcome::Taken(taken) => Outcome::Taken(Taken {
-            next: messages.get(piece + 1).map(|(text, _)| (*text).to_owned()),
-            ..taken
-        }),
-        other => other,
+    let Some(channel) = channels.get(&route.via) else { return later("the provider is not set up") };
+    let content = Content { text: part.text.clone(), extras: part.extras.clone() };
+    match messages(channel, &route, &content).as_ref().map(|messages| messages.get(*piece)) {
+        Ok(Some(message)) => deliver(sender, channel, message).await,
+        Ok(None) => {
+            Outcome::Unknown("the route changed while the part went out, so its end may be missing".into())
+        }
+        Err(fault @ Unsendable::NoCredentials) => later(&fault.to_string()),
+        Err(Unsendable::Unfit(error)) => Outcome::Refused { error: (*error).to_owned(), opt_out: None },
     }
 }
 
-fn messages<'a>(channel: &dyn Channel, route: &Route, text: &'a str) -> Option<Vec<(&'a str, Call)>> {
-    split(text, channel.text_limit(route))
-        .into_iter()
-        .map(|text| Some((text, channel.send(route, text)?)))
-        .collect()
-}
-
-async fn call_once(sender: &Sender, channel: &dyn Channel, call: &Call) -> Outcome {
-    match sender.call(channel, call, CALL_LIMIT).await {
-        Ok(lull_channels::Outcome::Taken(receipt)) => {
-            let (message_id, awaits_status) = receipt.unzip();
-            Outcome::Taken(Taken {
-                message_id,
-                awaits_status: awaits_status.unwrap_or(false),
-                ..Taken::default()
-            })
+/// Only the provider knows whether it can fetch a file, or how large it is. What it refuses has not gone
+/// out, so words can go in its place.
+async fn deliver(sender: &Sender, channel: &dyn Channel, Message { call, plainer }: &Message) -> Outcome {
+    let start = Instant::now();
+    match (sender.call(channel, call, CALL_LIMIT).await, plainer) {
+        (Outcome::Refused { opt_out: None, .. }, Some(plainer)) => {
+            tracing::warn!(
+                "the provider refused a message with a file, buttons or a quote; trying it as text"
+            );
+            sender.call(channel, plainer, MESSAGE_LIMIT.saturating_sub(start.elapsed()).min(CALL_LIMIT)).await
         }
-        Ok(lull_channels::Outcome::Failed(error)) => Outcome::Refused { error, opt_out: None },
-        Ok(lull_channels::Outcome::Later(wait)) => Outcome::Later {
-            wait: wait.map(|wait| Millis(wait.as_millis().try_into().unwrap_or(u64::MAX))),
-            error: "the provider is limiting the rate of messages".to_owned(),
-        },
-        Err(Unanswered { in_doubt: false, cause }) => {
-            Outcome::Later { wait: None, error: format!("the provider cannot be reached: {cause}") }
-        }
-        Err(Unanswered { in_doubt: true, cause }) => Outcome::Unknown(format!(
-            "the provider did not answer, so the part may or may not have gone out: {cause}"
-        )),
+        (outcome, _) => outcome,
     }
 }

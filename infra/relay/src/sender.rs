@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use lull_channels::{Call, Channel, Channels, Outcome, Providers, Route};
+use lull_channels::{Call, Channel, Channels, Providers, Route};
 use lull_core::Output;
+use lull_core::host::Outcome;
 use lull_runtime::{Cause, chain};
 use reqwest::{Client, Url};
 use tokio::sync::Semaphore;
@@ -25,13 +26,6 @@ pub(crate) struct Sender {
     pub courtesies: Semaphore,
 }
 
-/// A call that got no answer, and why.
-pub(crate) struct Unanswered {
-    /// It may have reached the provider all the same.
-    pub in_doubt: bool,
-    pub cause: String,
-}
-
 impl Sender {
     pub fn new(providers: Arc<dyn Providers>) -> Self {
         Self { providers, clients: Mutex::default(), courtesies: Semaphore::new(COURTESIES) }
@@ -44,28 +38,38 @@ impl Sender {
     }
 
     /// Makes a call, once.
-    pub async fn call(
-        &self,
-        channel: &dyn Channel,
-        call: &Call,
-        limit: Duration,
-    ) -> Result<Outcome, Unanswered> {
-        let unanswered = |error: reqwest::Error| Unanswered {
-            in_doubt: !error.is_connect() && !error.is_builder(),
-            // Telegram's token is in the URL.
-            cause: call.conceal(chain(&error.without_url())),
+    pub async fn call(&self, channel: &dyn Channel, call: &Call, limit: Duration) -> Outcome {
+        let unreached =
+            |cause| Outcome::Later { wait: None, error: format!("the provider cannot be reached: {cause}") };
+        let url = match Url::parse(&call.url) {
+            Ok(url) => url,
+            Err(error) => return unreached(error.to_string()),
         };
-        let url = Url::parse(&call.url)
-            .map_err(|error| Unanswered { in_doubt: false, cause: error.to_string() })?;
-        let post = self.client(&url).map_err(unanswered)?.post(url).timeout(limit).body(call.body.clone());
-        let post = call.headers.iter().fold(post, |post, (name, value)| post.header(*name, value));
+        let error = match self.post(url, call, limit).await {
+            Ok(answer) => return call.outcome(channel, &answer),
+            Err(error) => error,
+        };
+        let never_left = error.is_connect() || error.is_builder();
+        // Telegram's token is in the URL.
+        let cause = call.conceal(chain(&error.without_url()));
+        if never_left {
+            unreached(cause)
+        } else {
+            Outcome::Unknown(format!(
+                "the provider did not answer, so the part may or may not have gone out: {cause}"
+            ))
+        }
+    }
 
-        let mut response = post.send().await.map_err(unanswered)?;
+    async fn post(&self, url: Url, call: &Call, limit: Duration) -> reqwest::Result<http::Response<Vec<u8>>> {
+        let post = self.client(&url)?.post(url).timeout(limit).body(call.body.clone());
+        let post = call.headers.iter().fold(post, |post, (name, value)| post.header(*name, value));
+        let mut response = post.send().await?;
         // The status says enough, should the body break off.
         let mut answer =
             http::Response::new(read_body(&mut response, ANSWER_BYTES).await.unwrap_or_default());
         (*answer.status_mut(), *answer.headers_mut()) = (response.status(), response.headers().clone());
-        Ok(call.outcome(channel, &answer))
+        Ok(answer)
     }
 
     fn client(&self, url: &Url) -> reqwest::Result<Client> {

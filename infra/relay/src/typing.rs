@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use lull_channels::Outcome;
+use lull_core::host::Outcome;
 use lull_core::{Body, Output};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
@@ -24,7 +24,7 @@ impl Relay {
             loop {
                 let place = done.run_until_cancelled(sender.courtesies.acquire()).await?;
                 shown = true;
-                if let Ok(Outcome::Failed(_) | Outcome::Later(_)) =
+                if let Outcome::Refused { .. } | Outcome::Later { .. } =
                     sender.call(channel, &call, CALL_LIMIT).await
                 {
                     tracing::debug!(sequence = output.sequence, "the provider refused the typing indicator");
@@ -43,6 +43,6 @@ impl Relay {
         let (channels, route) = sender.route(output).await.ok()??;
         let channel = channels.get(&route.via)?;
         let (call, _place) = (channel.hide_typing(&route)?, sender.courtesies.acquire().await);
-        sender.call(channel, &call, CALL_LIMIT).await.ok()
+        Some(sender.call(channel, &call, CALL_LIMIT).await)
     }
 }

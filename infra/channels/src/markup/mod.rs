@@ -4,12 +4,14 @@
 //! a Windows path and a line of dashes under words all go out as they were written.
 //!
 //! ```
-//! use lull_channels::markup::{Dialect, Format, Limits, render};
+//! use lull_channels::markup::{Dialect, Limits, render};
+//! use lull_core::Format;
 //!
 //! let pieces = render("**Open** at 9", Format::Markdown, Dialect::WhatsApp, Limits::each(4096));
 //! assert_eq!(pieces[0].text, "*Open* at 9");
 //! ```
 
+mod boundary;
 mod cost;
 mod dialect;
 mod document;
@@ -22,18 +24,10 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+use lull_core::Format;
 use serde::Serialize;
 
 use document::Document;
-
-/// How a text was written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    /// CommonMark, with tables, task lists and strikethrough.
-    Markdown,
-    /// Nothing in it is converted.
-    Plain,
-}
 
 /// How a network wants its text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,20 +51,13 @@ pub enum Dialect {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
     each: usize,
-    first: usize,
     last: usize,
 }
 
 impl Limits {
     /// One limit for every piece.
     pub const fn each(units: usize) -> Self {
-        Self { each: units, first: units, last: units }
-    }
-
-    /// Lowers the limit of the first piece, as for a caption.
-    #[must_use]
-    pub fn first(self, units: usize) -> Self {
-        Self { first: units.min(self.each), ..self }
+        Self { each: units, last: units }
     }
 
     /// Lowers the limit of the last piece, as for a message with buttons.
@@ -132,14 +119,13 @@ pub enum Style {
 /// opened again in the next. Markdown that is nested too deep to read in good time goes out as plain text.
 pub fn render(text: &str, format: Format, dialect: Dialect, limits: Limits) -> Vec<Piece> {
     let document = match format {
-        Format::Markdown if cost::allows_parsing(text) => {
-            read::read(text, dialect, limits.first.min(limits.last))
-        }
+        Format::Markdown if cost::allows_parsing(text) => read::read(text, dialect, limits.last),
         Format::Markdown | Format::Plain => Document::new(text.to_owned(), Vec::new()),
     };
     pieces::divide(&document, dialect, limits)
 }
 
-fn units(text: &str) -> usize {
+/// The length of a text in UTF-16 code units.
+pub(crate) fn units(text: &str) -> usize {
     text.chars().map(char::len_utf16).sum()
 }

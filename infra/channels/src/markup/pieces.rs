@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use super::boundary::boundary;
 use super::document::{Document, Span};
 use super::{Dialect, Entity, Limits, Piece, Style, units};
-use crate::split::boundary;
 
 /// Telegram ignores entities after the hundredth, and makes more of those that overlap.
 const MOST_ENTITIES: usize = 90;
@@ -16,12 +16,11 @@ pub fn divide(document: &Document<'_>, dialect: Dialect, limits: Limits) -> Vec<
     let (length, solid_end) = (document.text.len(), document.text.trim_end().len());
     let (mut pieces, mut start) = (Vec::new(), 0);
     while start < solid_end {
-        let limit = if pieces.is_empty() { limits.first } else { limits.each };
-        let reach = divider.reach(start, limit);
+        let reach = divider.reach(start, limits.each);
         let cut = if reach < solid_end {
             divider.cut(start..reach, limits.each)
         } else {
-            match divider.reach(start, limit.min(limits.last)) {
+            match divider.reach(start, limits.last) {
                 end if end == length => {
                     pieces.push(divider.write(start..end));
                     break;

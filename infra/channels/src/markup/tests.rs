@@ -136,12 +136,8 @@ fn a_long_code_block_is_closed_and_opened_again() {
 }
 
 #[test]
-fn the_first_and_the_last_piece_can_be_smaller() {
+fn the_last_piece_can_be_smaller() {
     let text = "One two three. Four five six.\n\nWhich day?";
-    assert_eq!(
-        texts(text, Plain, Limits::each(99).first(20)),
-        ["One two three.", "Four five six.\n\nWhich day?"]
-    );
     assert_eq!(
         texts(text, Plain, Limits::each(99).last(20)),
         ["One two three. Four five six.", "Which day?"]
@@ -172,20 +168,20 @@ proptest! {
     #[test]
     fn no_word_is_lost_and_every_limit_is_kept(
         scraps in prop::collection::vec(select(SCRAPS), 0..80),
-        (each, first, last) in (5..200_usize, 5..400_usize, 5..400_usize),
+        (each, last) in (5..200_usize, 5..400_usize),
     ) {
         // Each word is a letter of its own, since a table repeats its headings.
         let mut letters = '一'..;
         let text: String = scraps.concat().chars().filter_map(|c| if c == 'Ж' { letters.next() } else { Some(c) }).collect();
         for (dialect, format) in DIALECTS.into_iter().flat_map(|d| [(d, Format::Markdown), (d, Format::Plain)]) {
-            let pieces = render(&text, format, dialect, Limits::each(each).first(first).last(last));
+            let pieces = render(&text, format, dialect, Limits::each(each).last(last));
             let sent = format!("{pieces:?}");
             for word in text.chars().filter(|c| ('一'..'龥').contains(c)) {
                 prop_assert!(sent.contains(word), "{dialect:?} lost {word} of {text:?}: {sent}");
             }
             for (index, piece) in pieces.iter().enumerate() {
                 let size = units(&piece.text);
-                let fits = size <= each && (index > 0 || size <= first) && (index + 1 < pieces.len() || size <= last);
+                let fits = size <= each && (index + 1 < pieces.len() || size <= last);
                 prop_assert!(fits && !piece.text.trim().is_empty(), "{dialect:?} {text:?}: {sent}");
                 prop_assert!(piece.entities.iter().all(|e| e.length > 0 && e.offset + e.length <= size));
                 prop_assert!(dialect != Slack || !piece.text.contains("<!"));

@@ -42,7 +42,9 @@ fn an_id_alone_gives_the_route_that_a_message_would_have() {
         read("chatwoot", sample("chatwoot-message")),
     ] {
         let id = inbox.requests[0].conversation.to_string();
-        assert_eq!(locate(&id), Some((id, message(inbox).route.unwrap().parse().unwrap())));
+        // An id does not say which network is behind Chatwoot.
+        let route = Route { network: None, ..message(inbox).route.unwrap().parse().unwrap() };
+        assert_eq!(locate(&id), Some((id, route)));
     }
 }
 
@@ -95,6 +97,6 @@ fn a_route_that_an_earlier_release_stored_still_sends() {
     ] {
         let route: Route = serde_json::from_str(stored).unwrap();
         assert_eq!(serde_json::to_string(&route).unwrap(), stored);
-        assert!(channels().get(&route.via).unwrap().send(&route, "hi").unwrap().body.contains(expected));
+        assert!(call(&route, "hi").body.contains(expected));
     }
 }

@@ -70,7 +70,7 @@ fn only_the_contacts_typing_counts() {
 fn the_limit_is_that_of_the_network_behind_the_inbox() {
     let sms = vary("chatwoot-message", "/conversation", json!({ "channel": "Channel::TwilioSms" }));
     let route = message(read("chatwoot", sms)).route.unwrap().parse().unwrap();
-    assert_eq!(channels().get("chatwoot").unwrap().text_limit(&route), 1_600);
+    assert_eq!(fields(&call(&route, &"a".repeat(1_601)))["content"], "a".repeat(1_600));
 }
 
 #[test]

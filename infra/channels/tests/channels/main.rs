@@ -8,13 +8,14 @@ mod config;
 mod consent;
 mod facts;
 mod limits;
+mod parts;
 mod sendblue;
 mod slack;
 mod telegram;
 mod twilio;
 mod whatsapp;
 
-use lull_channels::{Channels, Inbox};
+use lull_channels::{Call, Channels, Inbox, Route};
 use lull_core::host::{News, Signal};
 use lull_core::{Incoming, Input, Json};
 use serde_json::{Value, json};
@@ -88,11 +89,15 @@ fn value(json: &Option<Json>) -> Value {
     json!(json)
 }
 
-/// The body of the call that answers a message, with the last segment of its URL as `call`.
-fn answer(provider: &str, message: Incoming, text: &str) -> Value {
-    let route = message.route.unwrap().parse().unwrap();
-    let call = channels().get(provider).unwrap().send(&route, text).unwrap();
-    let mut body: Value = serde_json::from_str(&call.body).unwrap();
+/// The first call for a text.
+fn call(route: &Route, text: &str) -> Call {
+    lull_channels::messages(channels().get(&route.via).unwrap(), route, &text.into()).unwrap().remove(0).call
+}
+
+/// The fields of a call, with the last segment of its URL as `call`.
+fn fields(call: &Call) -> Value {
+    let form = || form_urlencoded::parse(call.body.as_bytes()).collect();
+    let mut body: Value = serde_json::from_str(&call.body).unwrap_or_else(|_| form());
     body["call"] = call.url.rsplit('/').next().into();
     body
 }
@@ -115,4 +120,11 @@ fn incoming(provider: &str, changes: Value) -> Inbox {
         _ => "",
     };
     read(provider, vary(&format!("{provider}-message"), pointer, changes))
+}
+
+/// The fields of the call that answers a message.
+fn answer(provider: &str, message: Incoming, text: &str) -> Value {
+    let route: Route = message.route.unwrap().parse().unwrap();
+    assert_eq!(route.via, provider);
+    fields(&call(&route, text))
 }

@@ -97,15 +97,7 @@ fn files_and_presses_are_messages() {
 #[test]
 fn an_answer_cannot_notify_the_channel() {
     let route = message(with(json!({}))).route.unwrap().parse().unwrap();
-    assert!(
-        channels()
-            .get("slack")
-            .unwrap()
-            .send(&route, "<!channel>")
-            .unwrap()
-            .body
-            .contains("&lt;!channel&gt;")
-    );
+    assert!(call(&route, "<!channel>").body.contains("&lt;!channel&gt;"));
 }
 
 #[test]

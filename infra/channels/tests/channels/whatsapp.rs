@@ -46,9 +46,7 @@ fn one_request_holds_people_with_either_name_and_a_broken_item_costs_no_other() 
 fn a_person_without_a_number_is_answered_by_user_id() {
     let messages = json!([{ "from_user_id": "BR.1", "id": "a", "type": "text", "text": { "body": "oi" } }]);
     let message = message(read("whatsapp", vary("whatsapp-message", VALUE, json!({ "messages": messages }))));
-    let call =
-        channels().get("whatsapp").unwrap().send(&message.route.unwrap().parse().unwrap(), "olá").unwrap();
-    let body: Value = serde_json::from_str(&call.body).unwrap();
+    let body = answer("whatsapp", message, "olá");
     assert_eq!((&body["recipient"], body.get("to")), (&json!("BR.1"), None));
 }
 

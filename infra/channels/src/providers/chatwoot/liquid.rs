@@ -21,3 +21,8 @@ pub(super) fn escape(text: &str) -> String {
     }
     template
 }
+
+/// The same for a template's variable, in which backticks mean nothing.
+pub(super) fn escape_value(text: &str) -> String {
+    text.replace('{', "{{ '{' }}")
+}

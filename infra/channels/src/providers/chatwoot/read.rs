@@ -152,7 +152,8 @@ fn chat(event: &Value) -> Option<(ConversationId, Route)> {
         &thread["messages"][0]["account_id"],
     ];
     let (account, id) = (accounts.into_iter().find_map(Field::id)?, thread["id"].id()?);
-    let limit = match thread["channel"].text().unwrap_or_default().trim_start_matches("Channel::") {
+    let network = thread["channel"].id().map(|channel| channel.trim_start_matches("Channel::").to_owned());
+    let limit = match network.as_deref().unwrap_or_default() {
         "Whatsapp" | "Telegram" => Some(4_096),
         "FacebookPage" | "Line" => Some(2_000),
         "TwilioSms" | "Sms" => Some(1_600),
@@ -160,7 +161,7 @@ fn chat(event: &Value) -> Option<(ConversationId, Route)> {
         "Instagram" => Some(333),
         _ => None,
     };
-    Some((conversation([NAME, &account, &id])?, Route { limit, ..Route::new(NAME, &account, &id) }))
+    Some((conversation([NAME, &account, &id])?, Route { limit, network, ..Route::new(NAME, &account, &id) }))
 }
 
 /// Whether the network behind the inbox is one of Meta's.

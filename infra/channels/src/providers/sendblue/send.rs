@@ -2,37 +2,63 @@
 
 use std::time::Duration;
 
+use lull_core::Content;
+use lull_core::host::OptOut;
 use serde_json::{Value, json};
 
 use super::Sendblue;
 use crate::config::Url;
+use crate::markup::Dialect;
+use crate::parts::extension;
 use crate::payload::Field;
-use crate::{Call, Objection, Outbound, Route};
+use crate::{Bubble, Call, Layout, Objection, Outbound, Route};
 
 const API: &str = "https://api.sendblue.co";
+const TEXT: usize = 18_995;
 
 impl Outbound for Sendblue {
-    fn text_limit(&self, _: &Route) -> usize {
-        18_995
+    fn layout(&self, _: &Route, part: &Content) -> Result<Layout, &'static str> {
+        // It tells a file's type by the end of its address.
+        let name = part.extras.media.as_ref().and_then(|media| media.url.splitn(4, '/').nth(3));
+        let caption = name.and_then(extension).map(|_| TEXT);
+        Ok(Layout { caption, quotes: true, ..Layout::text(Dialect::Plain, TEXT) })
     }
 
-    fn send(&self, route: &Route, text: &str) -> Option<Call> {
+    fn send(&self, route: &Route, bubble: &Bubble<'_>) -> Option<Call> {
         let (path, to) =
             if route.group { ("send-group-message", "group_id") } else { ("send-message", "number") };
-        self.call(path, json!({ "from_number": route.from, to: route.to, "content": text }))
+        let body = json!({
+            "from_number": route.from,
+            to: route.to,
+            // The call for a group requires it.
+            "content": Some(&bubble.words.text).filter(|text| !text.is_empty() || route.group),
+            "media_url": bubble.media.map(|media| &media.url),
+            "reply_to": bubble.quote.map(|handle| json!({ "message_handle": handle })),
+        });
+        self.call(path, body)
     }
 
     fn objection(&self, answer: &Value) -> Option<Objection> {
-        // The account's rate limit, and the server's. Neither has a status of its own.
-        if matches!(answer["error_code"].id().as_deref(), Some("4001" | "5003")) {
-            return Some(Objection::Throttled(None));
-        }
-        has_failed(answer).then(|| Objection::Error(describe(answer)))
+        let words = describe(answer);
+        Some(match answer["error_code"].id().as_deref() {
+            // The rate limits of a line, the account and the server. None has a status of its own.
+            Some("429" | "4001" | "5003") => Objection::Passing(words, None),
+            _ if !has_failed(answer) => return None,
+            _ if answer["error_key"] == "OPTED_OUT" || answer["opted_out"] == true => {
+                Objection::Unwanted(words, OptOut::Everything)
+            }
+            // An internal error, or a status that it could not find out.
+            Some("5000" | "10002") => Objection::Broken(words),
+            _ => Objection::Error(words),
+        })
     }
 
-    fn receipt(&self, answer: &Value) -> Option<(String, bool)> {
-        let awaits_status = !has_arrived(answer);
-        Some((answer["message_handle"].id()?, awaits_status))
+    fn message_id(&self, answer: &Value) -> Option<String> {
+        answer["message_handle"].id()
+    }
+
+    fn awaits_status(&self, answer: &Value) -> bool {
+        !has_arrived(answer)
     }
 
     fn show_typing(&self, route: &Route, _: &str) -> Option<(Call, Duration)> {

@@ -1,5 +1,6 @@
 //! Slack's Events API and Web API.
 
+mod blocks;
 mod press;
 mod read;
 mod send;

@@ -2,36 +2,44 @@
 
 use std::time::Duration;
 
+use lull_core::{Content, Format};
 use serde_json::{Value, json};
 
-use super::Slack;
+use super::{Slack, blocks};
 use crate::config::Url;
 use crate::payload::Field;
-use crate::{Call, Objection, Outbound, Route};
+use crate::{Bubble, Call, Layout, Objection, Outbound, Route};
 
 const API: &str = "https://slack.com/api";
 
 impl Outbound for Slack {
-    /// Slack itself divides what is longer.
-    fn text_limit(&self, _: &Route) -> usize {
-        4_000
+    fn layout(&self, _: &Route, part: &Content) -> Result<Layout, &'static str> {
+        Ok(blocks::layout(part))
     }
 
-    fn send(&self, route: &Route, text: &str) -> Option<Call> {
-        // Or `<!channel>` in an answer would notify everyone.
-        let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    fn send(&self, route: &Route, bubble: &Bubble<'_>) -> Option<Call> {
         let user = route.ephemeral.as_ref().map(|only| &only.user);
-        let method = if user.is_some() { "chat.postEphemeral" } else { "chat.postMessage" };
-        self.call(
-            method,
-            json!({ "channel": route.to, "thread_ts": route.thread, "user": user, "text": text }),
-        )
+        let body = json!({
+            "channel": route.to,
+            "thread_ts": route.thread,
+            "user": user,
+            // Beside blocks, it is what a notification shows.
+            "text": Some(&bubble.words.text).filter(|text| !text.is_empty()),
+            "mrkdwn": (bubble.format == Format::Plain).then_some(false),
+            "blocks": blocks::blocks(bubble),
+        });
+        self.call(if user.is_some() { "chat.postEphemeral" } else { "chat.postMessage" }, body)
     }
 
     fn objection(&self, answer: &Value) -> Option<Objection> {
-        (answer["ok"] == false).then(|| match answer["error"].text().unwrap_or("no reason given") {
-            "ratelimited" | "rate_limited" => Objection::Throttled(None),
-            error => Objection::Error(format!("{error} (Slack error)")),
+        let error = answer["error"].text().unwrap_or("no reason given");
+        let words = format!("{error} (Slack error)");
+        (answer["ok"] == false).then_some(match error {
+            "ratelimited" | "rate_limited" | "service_unavailable" => Objection::Passing(words, None),
+            // The request arrived cut short, or the workspace is being moved.
+            "request_timeout" | "team_added_to_org" | "org_login_required" => Objection::Passing(words, None),
+            "internal_error" | "fatal_error" => Objection::Broken(words),
+            _ => Objection::Error(words),
         })
     }
 

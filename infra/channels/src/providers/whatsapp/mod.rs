@@ -3,6 +3,7 @@
 //! Meta names a person by a business-scoped user id, and adds the phone number only when it may. So the
 //! user id names the conversation, and the number is its alias.
 
+mod bubble;
 mod read;
 mod send;
 
@@ -14,6 +15,7 @@ use serde::Deserialize;
 use crate::address::{is_digits, is_opaque, is_user_id, parts, phone};
 use crate::config::{AutomaticReplies, Secret, Settings, Url};
 use crate::inbox::conversation;
+use crate::markup::units;
 use crate::{Channel, Route, Webhook};
 
 const NAME: &str = "whatsapp";
@@ -29,9 +31,16 @@ pub(crate) struct WhatsApp {
     api_url: Option<Url>,
     #[serde(default)]
     automatic_replies: AutomaticReplies,
+    /// On the button that opens a list of choices.
+    list_label: Option<String>,
 }
 
-impl Settings for WhatsApp {}
+impl Settings for WhatsApp {
+    fn lack(&self) -> Option<&'static str> {
+        let label = self.list_label.as_deref()?;
+        (label.trim().is_empty() || units(label) > 20).then_some("listLabel must have 1 to 20 characters")
+    }
+}
 
 impl Channel for WhatsApp {
     fn verify(&self, webhook: &Webhook<'_>) -> bool {
