@@ -32,8 +32,9 @@ def until(check: Callable[[], T | None]) -> T:
 class Lull:
     def __init__(self, folder: Path, *args: str, policy: Json | None = None, **variables: str) -> None:
         tokens = {"LULL_TOKEN": TOKEN, "LULL_INGEST_TOKEN": INGEST_TOKEN}
+        port = [] if "--port" in args else ["--port", "0"]
         self.process = subprocess.Popen(
-            [LULL, "serve", "--port", "0", *args],
+            [LULL, "serve", *port, *args],
             cwd=folder,
             env={**tokens, "LULL_POLICY": json.dumps(policy or {}), **variables},
             stdout=subprocess.PIPE,

@@ -16,7 +16,7 @@ use lull_channels::Channels;
 use lull_http::{CommitKey, Tokens, WithCommitKey};
 use lull_relay::Background;
 
-use self::playground::Playground;
+use self::playground::{Playground, Setup};
 use self::store::StoreArgs;
 use crate::files::PolicyArg;
 
@@ -53,17 +53,20 @@ pub async fn run(args: Args) -> Result<()> {
     let builder = args.store.open(policy).await?;
     let stop = stop_signal()?;
 
-    let playground = Playground::new(Arc::new(tokens.clone()), args.relay.has_agent());
+    let setup = Setup { has_agent: args.relay.has_agent(), token_is_generated: shown_token.is_some() };
+    let playground = Playground::new(Arc::new(tokens.clone()), setup);
     let stdout = playground.tap(stdout::Stdout::start()?);
     // An agent may answer after a restart, or through a load balancer to any process that has the token.
     let commit_key = CommitKey::new(&tokens.control);
     let relay = args.relay.prepare(args.public_url.as_ref().unwrap_or(&url), commit_key.clone())?;
     let background = Background::new(256);
-    let (calls, providers) = (background.clone(), Arc::new(channels.clone()));
+    let (calls, providers, pages) = (background.clone(), Arc::new(channels.clone()), playground.clone());
+    let relay = move |runtime| relay(Arc::new(pages.tap(runtime)));
 
     let runtime =
         builder.outlet(move |runtime| calls.outlet(relay(runtime).with_providers(providers), stdout)).start();
-    let addressed = lull_http::Addressed::new(Arc::new(runtime.clone()), Arc::new(channels.clone()));
+    let addressed =
+        lull_http::Addressed::new(Arc::new(playground.tap(runtime.clone())), Arc::new(channels.clone()));
     let router = lull_http::router(Arc::new(addressed), Arc::new(WithCommitKey(tokens, commit_key)));
     let router = router.merge(lull_http::health(Arc::new(runtime.clone()))).merge(playground.router());
     let router = router.merge(lull_http::webhooks(Arc::new(runtime.clone()), Arc::new(channels.clone())));
@@ -83,7 +86,6 @@ pub async fn run(args: Args) -> Result<()> {
     let stop = async {
         stop.await;
         drop(polling);
-        playground.close();
         // The agent may still have to commit, so its calls end before the listener does.
         background.stop(std::time::Duration::from_secs(25)).await;
     };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use lull_core::host::Duties;
 use lull_relay::{Agent, AgentUrl, Relay, Signer, Webhook};
-use lull_runtime::{CommitKey, Runtime};
+use lull_runtime::{CommitKey, Conversations};
 
 use super::{random_hex, variable};
 
@@ -45,11 +45,15 @@ impl Args {
     }
 
     /// Does all that can fail, and returns what makes the relay once there is a runtime.
-    pub fn prepare(self, api_url: &str, key: CommitKey) -> Result<impl FnOnce(Runtime) -> Relay + use<>> {
+    pub fn prepare(
+        self,
+        api_url: &str,
+        key: CommitKey,
+    ) -> Result<impl FnOnce(Arc<dyn Conversations>) -> Relay + use<>> {
         let webhook =
             self.agent.map(|url| anyhow::Ok(Webhook::new(url)?.signed_by(signer()?))).transpose()?;
         let agent = webhook.map(|webhook| Agent::new(webhook, api_url, key));
-        Ok(move |runtime| Relay::new(Arc::new(runtime)).with_agent(agent))
+        Ok(move |conversations| Relay::new(conversations).with_agent(agent))
     }
 
     fn sends(&self) -> Sends {
