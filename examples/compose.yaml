@@ -18,7 +18,7 @@ services:
     ports: ["127.0.0.1:8787:8787"]
     volumes: ["data:/data"]
     depends_on: [agent]
-    stop_grace_period: 15s # lull takes up to 12 s to finish what it has in hand.
+    stop_grace_period: 40s # lull takes up to 40 s to finish what it has in hand.
     restart: unless-stopped
 
   agent:

@@ -4,11 +4,14 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use lull_core::{ConversationId, Millis};
+use lull_core::{ConversationId, Millis, without_bom};
 use reqwest::{RequestBuilder, Url};
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
 
 use crate::serve::random_hex;
+
+type Object = Map<String, Value>;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -38,6 +41,36 @@ pub enum Command {
     },
     /// End a takeover
     Release(Target),
+    /// Say something to the person that answers no turn
+    Send {
+        #[command(flatten)]
+        target: Target,
+        /// What to say: Markdown, or a JSON object with text, media, choices or template. Several go in order
+        #[arg(required = true, value_name = "PART", value_parser = part)]
+        parts: Vec<Value>,
+        /// Who speaks. An operator takes the conversation over by speaking
+        #[arg(long = "as", value_name = "WHO", default_value = "business", value_parser = ["business", "operator"])]
+        speaker: String,
+        /// An idempotency key, under which repeating the command sends nothing more
+        #[arg(long)]
+        key: Option<String>,
+    },
+    /// Send the person nothing unprompted from now on
+    OptOut(Target),
+    /// End an opt-out
+    OptIn(Target),
+    /// Let nothing in or out of a conversation
+    Block(Target),
+    /// End a block
+    Unblock(Target),
+    /// End the session, so that the next message starts afresh
+    Reset(Target),
+    /// Erase a conversation and its history. An opt-out or a block stays
+    Forget(Target),
+    /// Print a conversation's history as JSON Lines, oldest first
+    History(Target),
+    /// Print those who wait for a human as JSON Lines, oldest first
+    Waiting(Service),
 }
 
 #[derive(clap::Args)]
@@ -45,6 +78,12 @@ pub struct Target {
     /// The conversation's id
     #[arg(allow_negative_numbers = true)]
     conversation: ConversationId,
+    #[command(flatten)]
+    service: Service,
+}
+
+#[derive(clap::Args)]
+pub struct Service {
     /// Where lull listens: `lull serve`, or a stack's ApiUrl
     #[arg(long, env = "LULL_URL", default_value = "http://127.0.0.1:8787")]
     url: Url,
@@ -54,31 +93,95 @@ pub struct Target {
 }
 
 pub async fn run(command: Command) -> Result<()> {
-    let answer = match command {
-        Command::Inspect(target) => target.client()?.inspect(&target.conversation).await?,
+    let (target, kind, fields) = match command {
+        Command::Inspect(Target { conversation, service }) => {
+            let view = service.client()?.get("conversation", &[("id", conversation.as_str())]).await?;
+            return show(&view, &conversation);
+        }
+        Command::History(target) => return history(target).await,
+        Command::Waiting(service) => {
+            let (client, query) = (service.client()?, ("state", "waiting"));
+            return client.each("conversations", query, "conversations", |entry| print(&entry)).await;
+        }
         Command::Message { target, text, id } => {
-            let id = id.map_or_else(random_hex, Ok)?;
-            target.post("message", json!({ "messageId": id, "text": text })).await?
+            (target, "message", json!({ "messageId": id.map_or_else(random_hex, Ok)?, "text": text }))
         }
         Command::Takeover { target, ttl, text } => {
-            target.post("takeover", json!({ "takeoverTtlMs": ttl, "text": text })).await?
+            (target, "takeover", json!({ "takeoverTtlMs": ttl, "text": text }))
         }
-        Command::Release(target) => target.post("release", json!({})).await?,
+        Command::Send { target, parts, speaker, key } => {
+            (target, "send", json!({ "messages": parts, "as": speaker, "idempotencyKey": key }))
+        }
+        Command::Release(target) => (target, "release", json!({})),
+        Command::OptOut(target) => (target, "opt-out", json!({})),
+        Command::OptIn(target) => (target, "opt-in", json!({})),
+        Command::Block(target) => (target, "block", json!({})),
+        Command::Unblock(target) => (target, "unblock", json!({})),
+        Command::Reset(target) => (target, "reset", json!({})),
+        Command::Forget(target) => (target, "forget", json!({})),
     };
-    Ok(writeln!(io::stdout(), "{answer:#}")?)
+    show(&target.service.client()?.post(kind, &target.conversation, fields).await?, &target.conversation)
 }
 
-impl Target {
+/// Broken JSON is an error, since it would otherwise reach the person as text.
+fn part(argument: &str) -> Result<Value, String> {
+    if !argument.trim_start().starts_with('{') {
+        return Ok(argument.into());
+    }
+    serde_json::from_str(argument).map_err(|error| {
+        format!(r#"it starts as JSON does, but is not: {error}; to send it as it is, use {{"text": "..."}}"#)
+    })
+}
+
+/// Each line names its conversation, so that the histories of many can share a file.
+async fn history(Target { conversation, service }: Target) -> Result<()> {
+    let (client, query, mut is_empty) = (service.client()?, ("id", conversation.as_str()), true);
+    let printed = client.each("history", query, "lines", |mut line| {
+        line.insert("conversationId".into(), conversation.as_str().into());
+        is_empty = false;
+        print(&line)
+    });
+    printed.await?;
+    if is_empty {
+        let view = client.get("conversation", &[query]).await?;
+        warn_if_unknown(&view, &conversation);
+        if view["policy"]["history"].is_null() {
+            warn(r#"no history is kept; add "history": {} to the policy"#);
+        }
+    }
+    Ok(())
+}
+
+fn print(line: &Object) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{}", serde_json::to_string(line)?)?)
+}
+
+fn show(answer: &Value, conversation: &ConversationId) -> Result<()> {
+    warn_if_unknown(answer, conversation);
+    let printed = writeln!(io::stdout(), "{answer:#}");
+    if answer["status"] == "refused" {
+        bail!("refused: {}", answer["reason"].as_str().unwrap_or("no reason was given"));
+    }
+    Ok(printed?)
+}
+
+fn warn_if_unknown(answer: &Value, conversation: &ConversationId) {
+    if answer["known"] == false {
+        warn(&format!("lull held no conversation {:?}; check the id", conversation.as_str()));
+    }
+}
+
+fn warn(message: &str) {
+    let _ = writeln!(io::stderr(), "lull: warning: {message}");
+}
+
+impl Service {
     fn client(&self) -> Result<Client> {
         let token = self
             .token
             .as_ref()
             .context("set LULL_TOKEN to the token of lull serve, or to the stack's ControlTokenArn secret")?;
-        Client::new(self.url.as_str(), token)
-    }
-
-    async fn post(&self, kind: &str, fields: Value) -> Result<Value> {
-        self.client()?.post(kind, &self.conversation, fields).await
+        Client::new(self.url.as_str(), str::from_utf8(without_bom(token.as_bytes()))?)
     }
 }
 
@@ -103,9 +206,26 @@ impl Client {
         self.send(self.http.post(format!("{}/v1/{kind}", self.base)).json(&fields)).await
     }
 
-    async fn inspect(&self, conversation: &ConversationId) -> Result<Value> {
-        self.send(self.http.get(format!("{}/v1/conversation", self.base)).query(&[("id", conversation)]))
-            .await
+    async fn get(&self, route: &str, query: &[(&str, &str)]) -> Result<Value> {
+        self.send(self.http.get(format!("{}/v1/{route}", self.base)).query(query)).await
+    }
+
+    /// Visits the entries under the key `list`, on every page.
+    async fn each(
+        &self,
+        route: &str,
+        query: (&str, &str),
+        list: &str,
+        mut visit: impl FnMut(Object) -> Result<()>,
+    ) -> Result<()> {
+        let mut page = self.get(route, &[query]).await?;
+        loop {
+            let entries = Vec::<Object>::deserialize(&page[list]);
+            let entries = entries.with_context(|| format!("{} answered without {list}", self.base))?;
+            entries.into_iter().try_for_each(&mut visit)?;
+            let Some(next) = page["next"].as_str() else { return Ok(()) };
+            page = self.get(route, &[query, ("next", next)]).await?;
+        }
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Value> {

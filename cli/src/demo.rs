@@ -12,7 +12,6 @@ use lull_http::Tokens;
 use lull_local::SqliteStore;
 use lull_runtime::Runtime;
 use serde_json::{Value, json};
-use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
@@ -20,6 +19,7 @@ use crate::client::Client;
 use crate::serve::{listen, random_hex};
 
 const POLICY: &str = r#"{"quietMs": "1500ms"}"#;
+const CONNECTIONS: usize = 16;
 const BETWEEN_MESSAGES: Duration = Duration::from_millis(300);
 
 pub async fn run() -> Result<()> {
@@ -31,16 +31,14 @@ pub async fn run() -> Result<()> {
         .start();
 
     let token = random_hex()?;
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-    let url = format!("http://{}", listener.local_addr()?);
+    let (listener, url) = listen::bind(Ipv4Addr::LOCALHOST.into(), 0)?;
     let client = Client::new(&url, &token)?;
     let router =
         lull_http::router(Arc::new(runtime.clone()), Arc::new(Tokens { control: token, ingest: None }));
-    tokio::spawn(listen::serve(listener, router, pending()));
+    tokio::spawn(listen::serve(listener, router, CONNECTIONS, pending()));
 
     say(&format!("lull is listening on {url}, with the policy {POLICY}"))?;
-    let mut stage =
-        Stage { client, outputs, conversation: "whatsapp:+15550100".parse()?, started: Instant::now() };
+    let mut stage = Stage { client, outputs, conversation: "demo".parse()?, started: Instant::now() };
     let played = stage.play().await;
     runtime.stop().await;
     played

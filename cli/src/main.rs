@@ -7,7 +7,7 @@ mod replay;
 mod serve;
 mod tune;
 
-use std::io;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -47,7 +47,7 @@ fn main() -> ExitCode {
             ExitCode::SUCCESS
         }
         Err(error) => {
-            eprintln!("lull: {error:#}");
+            let _ = writeln!(io::stderr(), "lull: {error:#}");
             ExitCode::FAILURE
         }
     }

@@ -60,7 +60,6 @@ def test_the_commands_of_the_compose_example_answer_and_commit(unpack, tmp_path)
         "0.0.0.0": "127.0.0.1",
         "${LULL_PUBLIC_URL:-http://lull:8787}": f"http://127.0.0.1:{port}",
         "agent:8000": f"127.0.0.1:{agent_port}",
-        "--allow-http-agent": "",  # Loopback needs none.
     }.items():
         assert there in arguments
         arguments = arguments.replace(there, here)

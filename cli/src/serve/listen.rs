@@ -2,13 +2,15 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::pin::pin;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::Router;
-use axum::extract::Request;
-use axum::http::StatusCode;
+use axum::extract::{Request, State};
+use axum::http::header::CONNECTION;
+use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::serve::Listener;
@@ -17,7 +19,9 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
 use lull_http::ApiError;
-use tokio::net::TcpListener;
+use tokio::io;
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use tokio_io_timeout::TimeoutWriter;
 use tracing::Instrument;
@@ -28,12 +32,23 @@ const HEADERS: Duration = Duration::from_secs(10);
 const REQUEST: Duration = Duration::from_secs(15);
 /// For a client to take the next bytes of an answer.
 const WRITE: Duration = Duration::from_secs(10);
+/// For a client to finish sending, once it has had its last answer.
+const LINGER: Duration = Duration::from_secs(5);
+/// Connections that may wait in the kernel to be accepted, if it allows so many.
+const BACKLOG: u32 = 4_096;
 /// For work in hand to finish at a stop.
 pub const GRACE: Duration = Duration::from_secs(4);
 
 /// Starts listening, and gives the URL at which this machine reaches the listener.
-pub async fn bind(host: IpAddr, port: u16) -> Result<(TcpListener, String)> {
-    let listener = TcpListener::bind((host, port)).await.with_context(|| {
+pub fn bind(host: IpAddr, port: u16) -> Result<(TcpListener, String)> {
+    let listen = || {
+        let socket = if host.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        // On Windows this would let another program take the port.
+        socket.set_reuseaddr(cfg!(unix))?;
+        socket.bind((host, port).into())?;
+        socket.listen(BACKLOG)
+    };
+    let listener = listen().with_context(|| {
         format!("cannot listen on port {port} of {host}; choose another with --port or --host")
     })?;
     let mut address = listener.local_addr()?;
@@ -43,25 +58,50 @@ pub async fn bind(host: IpAddr, port: u16) -> Result<(TcpListener, String)> {
     Ok((listener, format!("http://{address}")))
 }
 
-/// Serves until `stop`, then lets the requests in hand finish.
-pub async fn serve(mut listener: TcpListener, router: Router, stop: impl Future<Output = ()>) {
-    let service = TowerToHyperService::new(router.layer(middleware::from_fn(bound)));
+/// Serves up to `connections` at once until `stop`, then lets the requests in hand finish.
+pub async fn serve(
+    mut listener: TcpListener,
+    router: Router,
+    connections: usize,
+    stop: impl Future<Output = ()>,
+) {
+    let room = Arc::new(Semaphore::new(connections));
+    let router = router.layer(middleware::from_fn(bound));
+    let router = router.layer(middleware::map_response_with_state((room.clone(), connections), make_room));
+    let service = TowerToHyperService::new(router);
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(HEADERS);
-    let connections = GracefulShutdown::new();
+    let shutdown = GracefulShutdown::new();
     let mut stop = pin!(stop);
     loop {
-        let (stream, _) = tokio::select! {
-            accepted = Listener::accept(&mut listener) => accepted,
+        let next = async { (room.clone().acquire_owned().await, Listener::accept(&mut listener).await) };
+        let (place, (stream, _)) = tokio::select! {
+            accepted = next => accepted,
             () = &mut stop => break,
         };
-        let mut stream = TimeoutWriter::new(stream);
-        stream.set_timeout(Some(WRITE));
-        let stream = TokioIo::new(Box::pin(stream));
-        tokio::spawn(connections.watch(http.serve_connection(stream, service.clone())));
+        let (http, service, watcher) = (http.clone(), service.clone(), shutdown.watcher());
+        tokio::spawn(async move {
+            let mut stream = TimeoutWriter::new(stream);
+            stream.set_timeout(Some(WRITE));
+            let mut stream = Box::pin(stream);
+            if watcher.watch(http.serve_connection(TokioIo::new(&mut stream), service)).await.is_ok() {
+                // Closing with bytes unread resets the connection, and a client that is still sending
+                // a body that was refused would never see why.
+                let _ = timeout(LINGER, io::copy(&mut stream, &mut io::sink())).await;
+            }
+            drop(place);
+        });
     }
     drop(listener);
-    let _ = timeout(GRACE, connections.shutdown()).await;
+    let _ = timeout(GRACE, shutdown.shutdown()).await;
+}
+
+/// When connections run short none is kept for another request, so that those in the backlog get theirs.
+async fn make_room(State((room, all)): State<(Arc<Semaphore>, usize)>, mut response: Response) -> Response {
+    if room.available_permits() < all / 2 {
+        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+    }
+    response
 }
 
 async fn bound(request: Request, next: Next) -> Response {

@@ -1,23 +1,33 @@
 //! `lull serve`: the router and the engine, on this machine.
 
+mod budget;
 pub mod listen;
+mod log;
+mod outputs;
 mod playground;
 mod poll;
 mod relay;
-mod stdout;
+mod spool;
 mod store;
+mod tally;
 
 use std::io;
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use lull_channels::Channels;
-use lull_http::{CommitKey, Tokens, WithCommitKey};
-use lull_relay::Background;
+use lull_core::{Millis, without_bom};
+use lull_http::{CommitKey, Tokens, Troubles, WithCommitKey};
+use lull_relay::{Background, Relay};
+use lull_runtime::Error;
 
+use self::log::Log;
+use self::outputs::{Outputs, Print};
 use self::playground::{Playground, Setup};
 use self::store::StoreArgs;
+use self::tally::AgentFaults;
 use crate::files::PolicyArg;
 
 #[derive(clap::Args)]
@@ -40,59 +50,111 @@ pub struct Args {
     policy: PolicyArg,
     #[command(flatten)]
     relay: relay::Args,
+    /// Which outputs go to stdout [default: all on a terminal, or else uncarried]
+    #[arg(long, value_name = "WHICH")]
+    print: Option<Print>,
+    /// How long a stop waits for calls of the agent that are in hand. A second signal ends the wait
+    #[arg(long, value_name = "DURATION", default_value = "25s")]
+    stop_grace: Millis,
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    tracing_subscriber::fmt().json().flatten_event(true).with_span_list(false).with_writer(io::stderr).init();
+    let log = Log::start()?;
+    let result = serve(args, &log).await;
+    log.flush().await;
+    result
+}
+
+async fn serve(args: Args, log: &Log) -> Result<()> {
     let policy = args.policy.load()?;
     let (tokens, shown_token) = tokens(args.host)?;
     let channels = Channels::parse(&variable("LULL_CHANNELS").unwrap_or_default());
     let channels = Arc::new(channels.context("bad LULL_CHANNELS")?);
-    let policy = policy.with_relay(args.relay.duties(channels.names().next().is_some()));
-    let (listener, url) = listen::bind(args.host, args.port).await?;
+    let callees = args.relay.callees(log)?;
+    let budget = args.relay.budget(channels.names().count())?;
+    let policy = policy.with_relay(args.relay.duties(channels.names().next().is_some(), log));
+    let (listener, url) = listen::bind(args.host, args.port)?;
+    let public_url = args.public_url.as_ref().unwrap_or(&url);
     let builder = args.store.open(policy).await?;
-    let stop = stop_signal()?;
+    let mut stop_signal = stop_signal()?;
 
     let setup = Setup { has_agent: args.relay.has_agent(), token_is_generated: shown_token.is_some() };
     let playground = Playground::new(Arc::new(tokens.clone()), setup);
-    let stdout = playground.tap(stdout::Stdout::start()?);
+    let outputs = Outputs::start(args.print, args.relay.has_agent(), callees.events.clone())?;
     // An agent may answer after a restart, or through a load balancer to any process that has the token.
     let commit_key = CommitKey::new(&tokens.control);
-    let relay = args.relay.prepare(args.public_url.as_ref().unwrap_or(&url), commit_key.clone())?;
-    let background = Background::new(256);
-    let (calls, providers, pages) = (background.clone(), Arc::new(channels.clone()), playground.clone());
-    let relay = move |runtime| relay(Arc::new(pages.tap(runtime)));
+    let agent = callees.agent(public_url, commit_key.clone());
+    let background = Background::new(budget.agent_calls);
+    let agent_faults = Arc::new(AgentFaults::default());
 
-    let runtime =
-        builder.outlet(move |runtime| calls.outlet(relay(runtime).with_providers(providers), stdout)).start();
+    let outlet = {
+        let (background, playground, outputs) = (background.clone(), playground.clone(), outputs.clone());
+        let providers = Arc::new(channels.clone());
+        move |runtime| {
+            let relay =
+                Relay::new(Arc::new(playground.tap(runtime))).with_agent(agent).with_providers(providers);
+            background.outlet(relay.clone(), playground.tap(outputs.behind(relay)))
+        }
+    };
+    let runtime = builder.meter(agent_faults.clone()).on_error(log_error).outlet(outlet).start();
+    let health = lull_http::health_with(Arc::new(runtime.clone()), {
+        let (outputs, log) = (outputs.clone(), log.clone());
+        move || troubles(&outputs, &agent_faults, &log)
+    });
     let addressed =
         lull_http::Addressed::new(Arc::new(playground.tap(runtime.clone())), Arc::new(channels.clone()));
     let router = lull_http::router(Arc::new(addressed), Arc::new(WithCommitKey(tokens, commit_key)));
-    let router = router.merge(lull_http::health(Arc::new(runtime.clone()))).merge(playground.router());
+    let router = router.merge(health).merge(playground.router());
     let router = router.merge(lull_http::webhooks(Arc::new(runtime.clone()), Arc::new(channels.clone())));
+
     for provider in channels.names() {
         if channels.polled().any(|(polled, _)| polled == provider) {
-            eprintln!("Polling: {provider}");
+            log.tell(&format!("Polling: {provider}"));
         } else {
-            eprintln!("Webhook: {}/webhooks/{provider}", args.public_url.as_ref().unwrap_or(&url));
+            log.tell(&format!("Webhook: {public_url}/webhooks/{provider}"));
         }
     }
-    if let Some(token) = &shown_token {
-        eprintln!("The control token, for this run: LULL_TOKEN={token}");
+    if args.relay.has_agent() {
+        log.tell(&format!("Calls of the agent at once: {}", budget.agent_calls));
     }
-    eprintln!("Try it in a browser: {}", playground::link(&url, shown_token.as_deref()));
-    eprintln!("lull is listening on http://{}", listener.local_addr()?);
+    if let Some(token) = &shown_token {
+        log.tell(&format!("The control token, for this run: LULL_TOKEN={token}"));
+    }
+    log.tell(&format!("Try it in a browser: {}", playground::link(&url, shown_token.as_deref())));
+    log.tell(&format!("lull is listening on http://{}", listener.local_addr()?));
+
     let polling = poll::start(&channels, Arc::new(runtime.clone()))?;
     let stop = async {
-        stop.await;
+        stop_signal().await;
+        tracing::info!(grace = %args.stop_grace, "stopping, once the calls in hand have ended");
         drop(polling);
         // The agent may still have to commit, so its calls end before the listener does.
-        background.stop(std::time::Duration::from_secs(25)).await;
+        tokio::select! {
+            () = background.stop(args.stop_grace.into()) => {}
+            () = stop_signal() => background.stop(Duration::ZERO).await,
+        }
     };
-    listen::serve(listener, router, stop).await;
+    listen::serve(listener, router, budget.incoming, stop).await;
     // What is not delivered by then stays in the store for the next start.
     let _ = tokio::time::timeout(listen::GRACE, runtime.stop()).await;
+    outputs.flush().await;
     Ok(())
+}
+
+fn log_error(error: Error) {
+    // Putting an output off is routine, and each destination raises its own alarm.
+    if !matches!(error, Error::Outlet(_)) {
+        tracing::error!(error = %error.chain(), "background work failed");
+    }
+}
+
+fn troubles(outputs: &Outputs, agent_faults: &AgentFaults, log: &Log) -> Result<Troubles, &'static str> {
+    if outputs.is_stuck() {
+        return Err("stdout is stalled or closed, and outputs that have no other way out are waiting");
+    }
+    let mut troubles = outputs.troubles();
+    (troubles.agent_faults, troubles.unlogged) = (agent_faults.0.recent(), log.lost());
+    Ok(troubles)
 }
 
 fn base_url(url: &str) -> Result<String> {
@@ -104,7 +166,8 @@ fn base_url(url: &str) -> Result<String> {
 /// A setting, which may have been read in from a file with its byte-order mark and line end.
 pub fn variable(name: &str) -> Option<String> {
     let value = std::env::var(name).ok()?;
-    Some(value.trim_start_matches('\u{feff}').trim().to_owned()).filter(|value| !value.is_empty())
+    Some(str::from_utf8(without_bom(value.as_bytes())).ok()?.trim().to_owned())
+        .filter(|value| !value.is_empty())
 }
 
 /// The tokens, and the control token again if it was generated. One that the user set is never shown.
@@ -137,11 +200,12 @@ pub fn random_hex() -> Result<String> {
     Ok(hex::encode(bytes))
 }
 
+/// Gives a function that waits for the next request to stop.
 #[cfg(unix)]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+fn stop_signal() -> io::Result<impl AsyncFnMut()> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(async move {
+    Ok(async move || {
         tokio::select! {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
@@ -150,7 +214,7 @@ fn stop_signal() -> io::Result<impl Future<Output = ()>> {
 }
 
 #[cfg(windows)]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+fn stop_signal() -> io::Result<impl AsyncFnMut()> {
     let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move { drop(interrupt.recv().await) })
+    Ok(async move || drop(interrupt.recv().await))
 }

@@ -65,7 +65,7 @@ impl Secret {
             (Ok(secret), _) => {
                 let value = secret.secret_string.ok_or_else(|| Error::BinarySecret(self.id.clone()))?;
                 // It may have been stored from a file, with that file's byte-order mark.
-                let value = value.trim_start_matches('\u{feff}');
+                let value = String::from_utf8_lossy(lull_core::without_bom(value.as_bytes()));
                 Ok(cached.insert(Cached { value: value.into(), read_at: now, asked_at: now }).value.clone())
             }
             (Err(error), Some(old)) if !is_deleted(&error) => {

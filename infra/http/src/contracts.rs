@@ -21,7 +21,7 @@ const ERRORS: [(u16, &str); 8] = [
     (413, "`tooLarge`: the body or a field is past its limit. Nothing was stored."),
     (429, "`full`: the conversation can neither flush nor hold more. Retry shortly."),
     (500, "`unavailable`: a passing fault. Send the request again."),
-    (503, "`unavailable`: the store cannot be read."),
+    (503, "`unavailable`: the store takes no writes, or stdout takes no outputs."),
 ];
 
 /// The JSON Schema of an output.
@@ -180,9 +180,9 @@ fn webhooks() -> Value {
 fn health(types: &mut SchemaGenerator) -> Value {
     json!({
         "operationId": "health",
-        "summary": "Says whether the store takes writes. Only `lull serve` has it.",
+        "summary": "Says whether the service can take traffic. Only `lull serve` has it.",
         "security": [],
-        "responses": responses(response::<Health>("It does.", types), &[503]),
+        "responses": responses(response::<Health>("It can.", types), &[503]),
     })
 }
 

@@ -15,7 +15,7 @@ pub use api::{BODY_BYTES, router};
 pub use commit::WithCommitKey;
 pub use error::ApiError;
 pub use gate::{Access, Gate, Tokens, authorize};
-pub use health::health;
+pub use health::{Troubles, health, health_with};
 pub use lull_channels::Providers;
 pub use lull_runtime::CommitKey;
 pub use webhooks::{WEBHOOK_BYTES, take_in, webhooks};

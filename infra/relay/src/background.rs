@@ -15,6 +15,7 @@ use tokio_util::task::TaskTracker;
 use crate::Relay;
 use crate::lane::{Lane, can_wait};
 use crate::relay::Throttled;
+use crate::sender::COURTESIES;
 
 /// Calls at once to one account with a provider.
 const ACCOUNT_CALLS: usize = 32;
@@ -59,6 +60,11 @@ impl Background {
             stopping,
             out_of_time,
         }))
+    }
+
+    /// The most calls that it makes at once to this many accounts with providers.
+    pub fn provider_calls(accounts: usize) -> usize {
+        if accounts == 0 { 0 } else { accounts * ACCOUNT_CALLS + COURTESIES }
     }
 
     /// An outlet that hands each output to `relay`, and then publishes to `next`, which no call waits for.

@@ -25,7 +25,8 @@ pub fn client(url: &Url) -> reqwest::Result<Client> {
         .pool_idle_timeout(IDLE)
         .tcp_keepalive(KEEPALIVE)
         .user_agent(concat!("lull/", env!("CARGO_PKG_VERSION")));
-    if is_loopback(url) {
+    // A proxy could not reach a private host, and would read plain HTTP.
+    if is_loopback(url) || url.scheme() == "http" {
         client = client.no_proxy();
     }
     if url.scheme() == "http" {

@@ -64,6 +64,18 @@ impl Relay {
         self.run(output, &Notify::new()).await.map(drop)
     }
 
+    /// Whether it takes this output to the agent or to a provider, and so leaves nothing to subscribers.
+    ///
+    /// # Errors
+    ///
+    /// When the providers' settings cannot be read.
+    pub async fn carries(&self, output: &Output) -> Result<bool, Cause> {
+        match output.body {
+            Body::Send(_) => self.can_send(output).await,
+            _ => Ok(self.agent_for(output).is_some()),
+        }
+    }
+
     /// `news` says that the conversation has moved, so that a call of the agent may have become moot.
     pub(crate) async fn run(&self, output: &Output, news: &Notify) -> Result<Option<Throttled>, Cause> {
         match (self.agent_for(output), &output.body) {

@@ -27,7 +27,7 @@ impl Relay {
     }
 
     /// Whether there are credentials for where answers to this output go.
-    async fn can_send(&self, output: &Output) -> Result<bool, Cause> {
+    pub(crate) async fn can_send(&self, output: &Output) -> Result<bool, Cause> {
         let Some(sender) = &self.sender else { return Ok(false) };
         let Some((channels, route)) = sender.route(output).await? else { return Ok(false) };
         Ok(channels.get(&route.via).is_some_and(|channel| channel.can_send(&route)))

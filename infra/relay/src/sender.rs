@@ -16,7 +16,7 @@ use crate::client::{client, read_body};
 /// More than any provider's answer, which may quote the text.
 const ANSWER_BYTES: usize = 1024 * 1024;
 /// Calls for typing indicators at once.
-const COURTESIES: usize = 16;
+pub(crate) const COURTESIES: usize = 16;
 
 /// The providers, and a client for each that has been called.
 pub(crate) struct Sender {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use lull_core::EventId;
 use lull_runtime::{Cause, Clock, SystemClock, async_trait};
 use reqwest::header::CONTENT_TYPE;
-use reqwest::{Client, StatusCode, Url};
+use reqwest::{Client, Response, StatusCode, Url};
 
 use crate::agent::Busy;
 use crate::answer::{self, PENDING};
@@ -21,13 +21,20 @@ pub struct AgentUrl(Url);
 #[error("an agent's URL must start with https://, or with http:// for localhost, 127.0.0.1 or [::1]")]
 pub struct BadUrl;
 
+impl AgentUrl {
+    /// Also takes plain HTTP to any host. The caller vouches for the network, where anybody could read
+    /// people's words and the agent's tokens.
+    pub fn on_private_network(url: &str) -> Result<Self, BadUrl> {
+        Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https")).map(Self).ok_or(BadUrl)
+    }
+}
+
 impl FromStr for AgentUrl {
     type Err = BadUrl;
 
     fn from_str(url: &str) -> Result<Self, BadUrl> {
-        let url = Url::parse(url).map_err(|_| BadUrl)?;
-        let private = url.scheme() == "https" || (url.scheme() == "http" && is_loopback(&url));
-        if private { Ok(Self(url)) } else { Err(BadUrl) }
+        let Self(url) = Self::on_private_network(url)?;
+        if url.scheme() == "https" || is_loopback(&url) { Ok(Self(url)) } else { Err(BadUrl) }
     }
 }
 
@@ -55,15 +62,7 @@ impl Webhook {
 
     /// Makes one [`Transport::call`], for a transport whose secret may be rotated.
     pub async fn post(&self, signer: &Signer, id: &EventId, request: Vec<u8>) -> Result<Vec<u8>, Cause> {
-        let now = SystemClock.now().0 / 1_000;
-        let post = (self.client.post(self.url.clone()))
-            .header(CONTENT_TYPE, "application/json")
-            .header("webhook-id", id.as_str())
-            .header("webhook-timestamp", now)
-            .header("webhook-signature", signer.sign(id.as_str(), now, &request))
-            .body(request);
-        // The URL may hold a key.
-        let mut response = post.send().await.map_err(reqwest::Error::without_url)?;
+        let mut response = self.send(signer, id, request).await?;
         match response.status() {
             status if status.is_success() => {}
             StatusCode::TOO_MANY_REQUESTS => return Err(Busy.into()),
@@ -78,6 +77,26 @@ impl Webhook {
         let body = read_body(&mut response, ANSWER_BYTES).await?;
         let answers_later = response.status() == StatusCode::ACCEPTED && answer::read(id, &body).is_err();
         Ok(if answers_later { PENDING.into() } else { body })
+    }
+
+    /// Posts something that needs no answer, signed alike, and gives the status.
+    pub async fn notify(&self, signer: &Signer, id: &EventId, body: Vec<u8>) -> reqwest::Result<StatusCode> {
+        let mut response = self.send(signer, id, body).await?;
+        // Only so that the connection can be used again.
+        let _ = read_body(&mut response, ANSWER_BYTES).await;
+        Ok(response.status())
+    }
+
+    async fn send(&self, signer: &Signer, id: &EventId, body: Vec<u8>) -> reqwest::Result<Response> {
+        let now = SystemClock.now().0 / 1_000;
+        let post = (self.client.post(self.url.clone()))
+            .header(CONTENT_TYPE, "application/json")
+            .header("webhook-id", id.as_str())
+            .header("webhook-timestamp", now)
+            .header("webhook-signature", signer.sign(id.as_str(), now, &body))
+            .body(body);
+        // The URL may hold a key.
+        post.send().await.map_err(reqwest::Error::without_url)
     }
 }
 
