@@ -7,7 +7,7 @@ import ssl
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -57,9 +57,16 @@ class Call:
 
     def commit(self) -> str:
         """Commits with only what the request holds, and returns the status."""
-        grant = self.request["commit"]
-        body = json.dumps({"conversationId": self.request["conversationId"], "eventId": self.request["id"]})
-        status, answer = post(grant["url"], body.encode(), {"Authorization": f"Bearer {grant['token']}"})
+        return self._post(self.request["commit"]["url"], {})
+
+    def tell(self, kind: str, **fields: Any) -> str:
+        """The same for a `say`, a `reply` or a `fail`."""
+        return self._post(f"{self.request['apiUrl']}/v1/{kind}", fields)
+
+    def _post(self, url: str, fields: dict[str, Any]) -> str:
+        body = {"conversationId": self.request["conversationId"], "eventId": self.request["id"], **fields}
+        headers = {"Authorization": f"Bearer {self.request['commit']['token']}"}
+        status, answer = post(url, json.dumps(body).encode(), headers)
         assert status == 200, answer
         return str(json.loads(answer)["status"])
 
@@ -68,6 +75,7 @@ class PlayedAgent(ThreadingHTTPServer):
     """Holds each request for the test. Set `secret` before taking the first."""
 
     secret = ""
+    request_queue_size = 1024
 
     def __init__(self, tls: ssl.SSLContext | None = None) -> None:
         super().__init__(("127.0.0.1", 0), Holder)
@@ -82,6 +90,15 @@ class PlayedAgent(ThreadingHTTPServer):
         call = self.calls.get(timeout=PATIENCE)
         assert Webhook(self.secret).verify(call.body, call.headers)["id"] == call.headers["webhook-id"]
         return call
+
+    def answer_all(self, answer: Callable[[Call], None]) -> None:
+        """From now on, the test need not."""
+
+        def work() -> None:
+            while True:
+                answer(self.calls.get())
+
+        Thread(target=work, daemon=True).start()
 
     def server_close(self) -> None:
         self.shutdown()

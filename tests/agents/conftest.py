@@ -6,6 +6,7 @@ import os
 import pty
 import re
 import subprocess
+import time
 from contextlib import ExitStack, closing, suppress
 from http.client import HTTPConnection
 from pathlib import Path
@@ -15,26 +16,65 @@ from threading import Thread
 import providers
 import pytest
 from agents import PATIENCE, PlayedAgent, post
+from service import Redis
 
 LULL = Path(__file__).parents[2] / "target/debug/lull"
 
 
 class Serve:
-    def __init__(self, options, policy, variables, terminal):
+    def __init__(self, options, policy, variables, terminal, files, stalled):
         environment = {"LULL_TOKEN": "token", "LULL_POLICY": json.dumps({"quietMs": 100} | policy)}
         environment |= {name: value for name, value in variables.items() if value}
-        read, write = pty.openpty() if terminal else os.pipe()
+        self.stdout, write = pty.openpty() if terminal else os.pipe()
         command = [LULL, "serve", *options]
+        if files:
+            limits = "ulimit -Sn {} && ulimit -Hn {}".format(*files)
+            command = ["/bin/sh", "-c", f'{limits} && exec "$@"', "sh", *command]
         self.process = subprocess.Popen(
             command, env=environment, stdout=write, stderr=subprocess.PIPE, text=True
         )
         os.close(write)
         self.outputs = Queue()
-        Thread(target=self._read, args=[read], daemon=True).start()
+        if not stalled:
+            self.read_stdout()
 
         self.greeting = ""
         while "listening" not in self.greeting and (line := self.process.stderr.readline()):
             self.greeting += line
+
+    def read_stdout(self):
+        self._reader = Thread(target=self._read, args=[self.stdout], daemon=True)
+        self._reader.start()
+
+    def stop(self):
+        """Ends it with SIGTERM, and returns the outputs that nobody has taken."""
+        self.process.terminate()
+        assert self.process.wait(PATIENCE) == 0
+        self._reader.join()
+        return list(self.outputs.queue)
+
+    def health(self):
+        status, body = self.get("/health")
+        return json.loads(body) if status == 200 else status
+
+    def command(self, *arguments):
+        """Runs a command of `lull` against it."""
+        variables = {"LULL_TOKEN": "token", "LULL_URL": self.url}
+        return subprocess.run([LULL, *arguments], env=variables, capture_output=True, text=True, check=False)
+
+    def inspect(self, conversation):
+        return json.loads(self.command("inspect", conversation).stdout)
+
+    def write(self, chat, text, number=7):
+        """Has a person on Telegram write."""
+        swaps = (
+            ("4711", str(chat)),
+            ("Is the café open?", text),
+            ('"message_id": 7', f'"message_id": {number}'),
+        )
+        self.hear(
+            "telegram-message", ("1798880400", "0"), *swaps, ('"date": 0', f'"date": {int(time.time())}')
+        )
 
     def _read(self, descriptor):
         with suppress(OSError), open(descriptor, encoding="utf-8") as lines:  # A terminal ends with an error.
@@ -76,7 +116,7 @@ class Serve:
         """Ends it as `kill -9` does, and returns its log."""
         self.process.kill()
         self.process.wait()
-        return self.process.stderr.read()
+        return "" if self.process.stderr.closed else self.process.stderr.read()
 
 
 @pytest.fixture
@@ -104,12 +144,19 @@ def serve(tmp_path, agent, secret):
             roots=None,
             terminal=False,
             channels=None,
+            redis=None,
+            files=None,
+            stalled=False,
+            prints="all",
             **policy,
         ):
-            options = ["--port", str(port), "--db", tmp_path / "lull.db", "--agent", url, *options]
+            options = ["--port", str(port), *options]
+            options += ["--redis", redis.url] if redis else ["--db", tmp_path / "lull.db"]
+            options += ["--agent", url] if url else []
+            options += ["--print", prints] if prints else []
             variables = {"LULL_AGENT_SECRET": secret, "SSL_CERT_FILE": roots}
             variables["LULL_CHANNELS"] = channels and json.dumps(channels)
-            lull = Serve(options, policy, variables, terminal)
+            lull = Serve(options, policy, variables, terminal, files, stalled)
             running.callback(lull.kill)
             return lull
 
@@ -146,6 +193,13 @@ def replay(tmp_path, agent, secret):
             return process
 
         yield start
+
+
+@pytest.fixture
+def redis(tmp_path):
+    redis = Redis(tmp_path)
+    yield redis
+    redis.end()
 
 
 @pytest.fixture

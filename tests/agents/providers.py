@@ -125,6 +125,8 @@ class ApiCall:
 class Api(ThreadingHTTPServer):
     """Stands in for every provider."""
 
+    request_queue_size = 1024
+
     def __init__(self, port: int = 0) -> None:
         super().__init__(("127.0.0.1", port), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"

@@ -80,7 +80,11 @@ def test_someone_who_delivers_parts_sets_their_pace(serve, agent, options, termi
     assert lull.post("delivered", eventId=lull.next("send")["id"]) == "accepted"
     lull.next("send")
     lull.say("wait")
-    assert agent.call().request["interrupted"] == {"sent": ["one", "two"], "cancelled": ["three"]}
+    assert agent.call().request["interrupted"] == {
+        "reason": "message",
+        "sent": ["one", "two"],
+        "cancelled": ["three"],
+    }
 
 
 @pytest.mark.parametrize(
@@ -88,7 +92,7 @@ def test_someone_who_delivers_parts_sets_their_pace(serve, agent, options, termi
     [
         (500, b"private", "500 Internal Server Error"),
         (401, b"private", "signing secret"),
-        (200, b"<p>private</p>", "not valid JSON"),
+        (200, b"<p>private</p>", "cannot be used"),
         (200, b"private " * 2_000_000, "over the limit"),
     ],
     ids=["error", "refusal", "nonsense", "endless"],
@@ -174,10 +178,23 @@ def test_a_stop_waits_for_the_answer_in_hand(serve, agent):
     assert lull.process.wait() == 0
 
 
-def test_a_turn_that_a_stop_cuts_off_does_not_wait_out_its_timeout(serve, agent):
-    lull = serve()
+@pytest.mark.parametrize(("grace", "signals"), [("1s", 1), ("1h", 2)])
+def test_a_turn_that_a_stop_cuts_off_does_not_wait_out_its_timeout(serve, agent, grace, signals):
+    lull = serve("--stop-grace", grace)
     lull.say("hi")
     first = agent.call()
     lull.process.terminate()
-    assert lull.process.wait() == 0
+    assert "stopping" in lull.process.stderr.readline()
+    if signals == 2:
+        lull.process.terminate()
+    assert lull.process.wait(20) == 0
     assert serve().next("turn")["supersedes"] == first.request["id"]
+
+
+def test_plain_http_beyond_loopback_takes_an_option(serve, agent):
+    url = agent.url.replace("127.0.0.1", "0.0.0.0")  # It is no loopback address, and yet leads there.
+    refused = serve(url=url)
+    assert refused.process.wait() != 0
+    assert "--allow-http-agent" in refused.greeting
+    serve("--allow-http-agent", url=url).say("hi")
+    assert agent.call().request["text"] == "hi"

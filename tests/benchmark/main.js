@@ -1,6 +1,7 @@
 // Runs the measures that are named, or all of them. Each prints a table and gives its headline figures.
 
 import { cost } from "./measures/cost.js";
+import { campaign, crowd } from "./measures/crowd.js";
 import { hot } from "./measures/hot.js";
 import { replay, serve } from "./measures/local.js";
 import { markdown } from "./measures/markdown.js";
@@ -9,7 +10,7 @@ import { start } from "./measures/start.js";
 import { webhook } from "./measures/webhook.js";
 import { round } from "./report.js";
 
-const MEASURES = { start, reducer, markdown, cost, webhook, hot, replay, serve };
+const MEASURES = { start, reducer, markdown, cost, webhook, hot, replay, serve, crowd, campaign };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(MEASURES);
 const unknown = names.find((name) => !Object.hasOwn(MEASURES, name));

@@ -63,7 +63,7 @@ def test_the_documents_are_valid():
 
 
 def test_every_input_and_output_validates(serve):
-    api = Traffic(serve(policy={"quietMs": "1h", "maxWaitMs": "1h"}))
+    api = Traffic(serve(policy={"quietMs": "1h", "maxWaitMs": "1h", "history": {}}))
     quick = {"quietMs": 0, "reply": {"maxAttempts": 1}}
     rich = {
         "at": "2027-01-02T15:04:05Z",
@@ -88,7 +88,10 @@ def test_every_input_and_output_validates(serve):
     api.post("claim", eventId=turn, claimant="worker")
     api.post("message", messageId="4", text="a correction")
     assert api.post("commit", eventId=turn) == "stale"
-    api.post("reply", eventId=api.next("turn"), messages=["one", "two", "three"])
+    turn = api.next("turn")
+    api.post("say", eventId=turn, messages=[{"text": "which?", "choices": [{"id": "a", "label": "A"}]}])
+    api.post("delivered", eventId=api.next("send"))
+    api.post("reply", eventId=turn, messages=["one", "two", "three"])
     api.post("delivered", eventId=api.next("send"))
     api.next("send")
     api.post("message", messageId="5", text="an interruption")
@@ -98,6 +101,19 @@ def test_every_input_and_output_validates(serve):
     api.post("reply", eventId=api.next("turn"), messages=["one moment"], handoff=True)
     api.post("delivered", eventId=api.next("send"), error="blocked")
     api.next("handoff")
+    assert api.call("/v1/conversations?state=waiting")[1]["conversations"]
+    assert api.call("/v1/history?id=c&limit=9")[1]["next"]
+    assert {"message", "drop", "failure"} == {
+        line["type"] for line in api.call("/v1/history?id=c")[1]["lines"]
+    }
+
+    picture = {"media": {"kind": "image", "url": "https://shop.example/a.png"}}
+    api.post("send", messages=[picture], idempotencyKey="k", **{"as": "business"})
+    api.post("delivered", eventId=api.next("send"))
+    for bar, lift in [("opt-out", "opt-in"), ("block", "unblock")]:
+        api.post(bar)
+        assert api.post("send", messages=["an offer"], **{"as": "business"}) == "refused"
+        api.post(lift)
 
     api.post("reset")
     api.post("policy", policy={"quietMs": 0, "nudge": {"after": 200, "max": 1}, "expire": {"after": "2s"}})
@@ -168,7 +184,7 @@ def test_errors_validate_and_tokens_are_as_described(serve):
 
 def test_a_field_is_required_just_where_lull_requires_it(serve):
     lull = serve()
-    values = {"conversationId": 7, "messages": [], "policy": {}}
+    values = {"conversationId": 7, "messages": ["x"], "policy": {}, "as": "business"}
     for path, methods in OPENAPI["paths"].items():
         if path.startswith("/v1/") and "post" in methods:
             check = validator(methods["post"]["requestBody"])

@@ -7,6 +7,8 @@ import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 from service import TOKEN, Redis, until
@@ -51,6 +53,51 @@ def test_a_deadline_outlives_a_stop(serve, store):
     second = serve(*store, policy={"quietMs": 1500})
     assert [texts(turn) for turn in until(second.outputs)] == [["hi"]]
     assert first.outputs() == []
+
+
+def test_a_retention_that_is_raised_reaches_what_is_stored(serve, store):
+    first = serve(*store, policy={"quietMs": 0, "retentionMs": "4s", "history": {}})
+    first.say("c", "hi")
+    until(first.outputs)
+    first.end()
+    second = serve(*store, policy={"quietMs": 0, "history": {}})
+    time.sleep(6)
+    assert [line["text"] for line in second.request("/v1/history?id=c")[1]["lines"]] == ["hi"]
+
+
+def test_a_retention_that_is_lowered_erases_what_nobody_touches(serve, tmp_path):
+    def is_stored():
+        return any(b"an-old-conversation" in file.read_bytes() for file in tmp_path.glob("lull.db*"))
+
+    first = serve(policy={"quietMs": 0})
+    first.say("an-old-conversation", "hi")
+    until(first.outputs)
+    first.end(signal.SIGTERM)
+    assert is_stored()
+    serve(policy={"quietMs": 0, "retentionMs": "1s"})
+    until(lambda: not is_stored())
+
+
+def test_with_replies_turned_off_a_live_turn_does_not_come_again(serve, store):
+    first = serve(*store, policy={"quietMs": 0, "reply": {}})
+    first.say("c", "hi")
+    [turn] = until(first.outputs)
+    first.end(signal.SIGTERM)
+    second = serve(*store, policy={"quietMs": 0})
+    second.say("c", "anybody?")
+    later = until(lambda: [output for output in second.outputs() if output != turn])
+    assert [(texts(turn), turn.get("supersedes")) for turn in later] == [(["anybody?"], None)]
+    assert second.request("/v1/conversation?id=c")[1]["nextTimer"] != "agent"
+
+
+@pytest.mark.parametrize(("size", "token", "status"), [(900_000, TOKEN, 413), (20_000_000, "wrong", 401)])
+def test_a_client_that_sends_its_whole_body_first_still_gets_the_refusal(serve, size, token, status):
+    url = serve().printed("listening on ")
+    request = Request(f"{url}/v1/message", b"x" * size, {"Authorization": f"Bearer {token}"})
+    for _ in range(20):
+        with pytest.raises(HTTPError) as refusal:
+            build_opener(ProxyHandler({})).open(request)
+        assert refusal.value.code == status
 
 
 def test_when_one_of_two_instances_is_killed_the_other_emits_its_turns_on_time(serve, start_redis):

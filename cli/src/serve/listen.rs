@@ -1,7 +1,7 @@
 //! Serving a router, with the time limits that API Gateway would otherwise provide.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -16,14 +16,15 @@ use axum::response::{IntoResponse, Response};
 use axum::serve::Listener;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
 use lull_http::ApiError;
 use tokio::io;
-use tokio::net::{TcpListener, TcpSocket};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use tokio_io_timeout::TimeoutWriter;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
 /// For a request's headers to arrive, which also ends an idle connection.
@@ -69,9 +70,7 @@ pub async fn serve(
     let router = router.layer(middleware::from_fn(bound));
     let router = router.layer(middleware::map_response_with_state((room.clone(), connections), make_room));
     let service = TowerToHyperService::new(router);
-    let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(HEADERS);
-    let shutdown = GracefulShutdown::new();
+    let (open, closing) = (TaskTracker::new(), CancellationToken::new());
     let mut stop = pin!(stop);
     loop {
         let next = async { (room.clone().acquire_owned().await, Listener::accept(&mut listener).await) };
@@ -79,21 +78,36 @@ pub async fn serve(
             accepted = next => accepted,
             () = &mut stop => break,
         };
-        let (http, service, watcher) = (http.clone(), service.clone(), shutdown.watcher());
-        tokio::spawn(async move {
-            let mut stream = TimeoutWriter::new(stream);
-            stream.set_timeout(Some(WRITE));
-            let mut stream = Box::pin(stream);
-            if watcher.watch(http.serve_connection(TokioIo::new(&mut stream), service)).await.is_ok() {
-                // Closing with bytes unread resets the connection, and a client that is still sending
-                // a body that was refused would never see why.
-                let _ = timeout(LINGER, io::copy(&mut stream, &mut io::sink())).await;
-            }
+        let (service, closing) = (service.clone(), closing.clone());
+        open.spawn(async move {
+            converse(stream, service, closing).await;
             drop(place);
         });
     }
     drop(listener);
-    let _ = timeout(GRACE, shutdown.shutdown()).await;
+    closing.cancel();
+    open.close();
+    let _ = timeout(GRACE, open.wait()).await;
+}
+
+async fn converse(stream: TcpStream, service: TowerToHyperService<Router>, closing: CancellationToken) {
+    let mut stream = TimeoutWriter::new(stream);
+    stream.set_timeout(Some(WRITE));
+    let mut connection = (http1::Builder::new().timer(TokioTimer::new()).header_read_timeout(HEADERS))
+        .serve_connection(TokioIo::new(Box::pin(stream)), service);
+    match closing.run_until_cancelled(&mut connection).await {
+        // Closing with bytes unread resets the connection, and a client that is still sending a body
+        // that was refused would never see why.
+        Some(Ok(())) => {
+            let (mut stream, mut nowhere) = (connection.into_parts().io.into_inner(), io::sink());
+            closing.run_until_cancelled(timeout(LINGER, io::copy(&mut stream, &mut nowhere))).await;
+        }
+        Some(Err(_)) => {}
+        None => {
+            Pin::new(&mut connection).graceful_shutdown();
+            let _ = connection.await;
+        }
+    }
 }
 
 /// When connections run short none is kept for another request, so that those in the backlog get theirs.

@@ -11,8 +11,8 @@ import { cpuMs, peakMb, start } from "../processes.js";
 import { median, percentile, table } from "../report.js";
 import { Traffic, conversationId } from "../workloads.js";
 
-const LULL = `${target}/release/lull`;
-const TOKEN = "benchmark-token-benchmark-token";
+export const LULL = process.env.LULL ?? `${target}/release/lull`;
+export const TOKEN = "benchmark-token-benchmark-token";
 const CLIENTS = 64;
 const WAITING = 100_000;
 /** Longer than it takes to open them all, so that all wait at once. */
@@ -83,7 +83,7 @@ export async function serve() {
   server.kill();
 }
 
-async function address(server) {
+export async function address(server) {
   for await (const [line] of on(createInterface(server.stderr), "line")) {
     const [url] = line.match(/http:\/\/127\.0\.0\.1:\d+/) ?? [];
     if (url) return url;
