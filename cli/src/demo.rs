@@ -19,7 +19,6 @@ use crate::client::Client;
 use crate::serve::{listen, random_hex};
 
 const POLICY: &str = r#"{"quietMs": "1500ms"}"#;
-const CONNECTIONS: usize = 16;
 const BETWEEN_MESSAGES: Duration = Duration::from_millis(300);
 
 pub async fn run() -> Result<()> {
@@ -35,7 +34,7 @@ pub async fn run() -> Result<()> {
     let client = Client::new(&url, &token)?;
     let router =
         lull_http::router(Arc::new(runtime.clone()), Arc::new(Tokens { control: token, ingest: None }));
-    tokio::spawn(listen::serve(listener, router, CONNECTIONS, pending()));
+    tokio::spawn(listen::serve(listener, router, listen::FEW, pending()));
 
     say(&format!("lull is listening on {url}, with the policy {POLICY}"))?;
     let mut stage = Stage { client, outputs, conversation: "demo".parse()?, started: Instant::now() };

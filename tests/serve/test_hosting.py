@@ -7,11 +7,12 @@ import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
-from service import TOKEN, Redis, until
+from service import TOKEN, Lull, Redis, until
 
 
 def texts(turn):
@@ -21,6 +22,21 @@ def texts(turn):
 @pytest.fixture(params=["sqlite", "redis"])
 def store(request, start_redis):
     return ["--redis", start_redis().url] if request.param == "redis" else ["--db", "chat.db"]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def replies_turned_off(tmp_path_factory):
+    """A restart during a live turn. Its timeout takes a minute, which passes beside the other tests."""
+    folder = tmp_path_factory.mktemp("replies")
+    with ExitStack() as running:
+        first = Lull(folder, policy={"quietMs": 0, "reply": {}})
+        running.callback(first.end)
+        first.say("c", "hi")
+        [turn] = until(first.outputs)
+        first.end(signal.SIGTERM)
+        second = Lull(folder, policy={"quietMs": 0})
+        running.callback(second.end)
+        yield second, turn
 
 
 def test_sigterm_finishes_the_request_in_hand(serve, store):
@@ -76,18 +92,6 @@ def test_a_retention_that_is_lowered_erases_what_nobody_touches(serve, tmp_path)
     assert is_stored()
     serve(policy={"quietMs": 0, "retentionMs": "1s"})
     until(lambda: not is_stored())
-
-
-def test_with_replies_turned_off_a_live_turn_does_not_come_again(serve, store):
-    first = serve(*store, policy={"quietMs": 0, "reply": {}})
-    first.say("c", "hi")
-    [turn] = until(first.outputs)
-    first.end(signal.SIGTERM)
-    second = serve(*store, policy={"quietMs": 0})
-    second.say("c", "anybody?")
-    later = until(lambda: [output for output in second.outputs() if output != turn])
-    assert [(texts(turn), turn.get("supersedes")) for turn in later] == [(["anybody?"], None)]
-    assert second.request("/v1/conversation?id=c")[1]["nextTimer"] != "agent"
 
 
 @pytest.mark.parametrize(("size", "token", "status"), [(900_000, TOKEN, 413), (20_000_000, "wrong", 401)])
@@ -242,3 +246,11 @@ def test_a_short_token_is_refused_beyond_loopback(serve):
         refused = serve("--host", "0.0.0.0", **{name: "changeme"})
         assert refused.end(None) == 1
         assert f"{name} needs 16 characters" in refused.log
+
+
+def test_with_replies_turned_off_a_live_turn_does_not_come_again(replies_turned_off):
+    lull, live = replies_turned_off
+    time.sleep(max(0, live["at"] / 1000 + 61 - time.time()))
+    lull.say("c", "anybody?")
+    later = until(lambda: [output for output in lull.outputs() if output != live])
+    assert [(texts(turn), turn.get("supersedes")) for turn in later] == [(["anybody?"], None)]

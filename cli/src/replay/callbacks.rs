@@ -38,8 +38,9 @@ pub async fn listen(key: CommitKey) -> Result<(String, mpsc::UnboundedReceiver<C
         })
         .layer(DefaultBodyLimit::max(BODY_BYTES))
         .with_state(Desk { key, sender: sender.clone() });
-    let (listener, url) = listen::bind(Ipv4Addr::LOCALHOST.into(), 0).await?;
-    let server = tokio::spawn(listen::serve(listener, router, async move { sender.closed().await }));
+    let (listener, url) = listen::bind(Ipv4Addr::LOCALHOST.into(), 0)?;
+    let server =
+        tokio::spawn(listen::serve(listener, router, listen::FEW, async move { sender.closed().await }));
     Ok((url, receiver, server))
 }
 

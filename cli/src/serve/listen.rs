@@ -37,6 +37,8 @@ const WRITE: Duration = Duration::from_secs(10);
 const LINGER: Duration = Duration::from_secs(5);
 /// Connections that may wait in the kernel to be accepted, if it allows so many.
 const BACKLOG: u32 = 4_096;
+/// Connections enough for a command that has one client.
+pub const FEW: usize = 64;
 /// For work in hand to finish at a stop.
 pub const GRACE: Duration = Duration::from_secs(4);
 
