@@ -178,8 +178,9 @@ def test_seven_tabs_play_a_scene_each_and_each_shows_what_it_says(window, lull):
         "A burst": "turn send",
         "A redelivery": "drop turn send",
     }
-    pages = {scene: visit(window, lull) for scene in outputs}
-    for scene, page in pages.items():
+    pages = {}
+    for scene in outputs:  # The longest first, to play while the others open.
+        page = pages[scene] = visit(window, lull)
         think(page, 1)
         page.get_by_label("Nudge after").fill("0")
         expect(page.locator("#policy-json")).to_have_value(re.compile('"nudge": null'))
