@@ -113,10 +113,16 @@ class Serve:
         return output
 
     def kill(self):
-        """Ends it as `kill -9` does, and returns its log."""
+        """Ends it as `kill -9` does."""
         self.process.kill()
         self.process.wait()
-        return "" if self.process.stderr.closed else self.process.stderr.read()
+
+    def log(self):
+        """Ends it, and returns its log. A kill could lose the last lines."""
+        while self.process.poll() is None:
+            self.process.terminate()  # The second ends the wait for calls in hand.
+            time.sleep(0.05)
+        return "".join(line for line in self.process.stderr if '"stopping, ' not in line)
 
 
 @pytest.fixture

@@ -51,7 +51,8 @@ def test_a_webhook_is_answered_across_an_outage_a_rate_limit_and_a_kill(start, a
     limited = api.send()
     limited.respond(429, {"ok": False, "error_code": 429, "parameters": {"retry_after": 3}})
     until(lambda: (view := lull.inspect(CHAT))["nextDeadline"] - view["at"] <= 3000)
-    assert re.search(r'"ERROR".*the agent is failing', lull.kill())
+    lull.kill()
+    assert re.search(r'"ERROR".*the agent is failing', lull.process.stderr.read())
 
     lull = start()
     assert take(api, 2) == ["one", "two"]

@@ -122,7 +122,7 @@ def test_events_are_given_up_on_before_they_block_a_conversation(serve, receiver
         assert lull.post("message", messageId=number, text=os.urandom(25_000).hex()) == "buffered"
         assert lull.next("turn")["messages"][0]["id"] == str(number)
     until(lambda: lull.health().get("unposted"))
-    assert "given up on" in lull.kill()
+    assert "given up on" in lull.log()
 
 
 def test_a_nudge_that_a_subscriber_fails_is_printed_again(serve):

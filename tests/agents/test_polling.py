@@ -72,7 +72,7 @@ def test_an_outage_is_outlasted_and_a_conflict_explained_without_the_token(start
     assert poll.fields["offset"] == 2
     poll.respond(409, {"ok": False, "description": "Conflict: terminated by other getUpdates request"})
     api.poll()
-    log = lull.kill()
+    log = lull.log()
     assert all(words in log for words in ("502", "works again", "deleteWebhook", "another program polls"))
     assert CREDENTIAL not in log
 

@@ -200,7 +200,7 @@ def test_a_call_that_may_have_gone_through_is_never_repeated(lull, reply, api, f
     failure = lull.next("failure")
     assert "may or may not have gone out" in failure["error"]
     assert nothing_is_sent(api)
-    assert CREDENTIAL not in json.dumps(failure) + lull.kill()
+    assert CREDENTIAL not in json.dumps(failure) + lull.log()
 
 
 def test_a_crash_during_the_call_does_not_repeat_it(lull, reply, agent, api, serve):

@@ -104,7 +104,7 @@ def test_a_fault_is_retried_then_reported_without_text_in_the_log(serve, agent, 
         agent.call().respond(status, body)
     failure = lull.next("failure")
     assert cause in failure["error"]
-    log = lull.kill()
+    log = lull.log()
     assert cause in log
     assert "private" not in log
     assert '"ada"' not in log

@@ -86,7 +86,7 @@ def test_an_operators_reply_is_a_takeover_with_its_text(lull, agent, provider, r
 
 def test_what_cannot_be_used_is_acknowledged_and_counted(lull):
     assert lull.webhook("telegram", b"private nonsense") == (200, b"")
-    [line] = lull.kill().splitlines()
+    [line] = lull.log().splitlines()
     assert json.loads(line)["unusable"] == 1
     assert "private" not in line
 
