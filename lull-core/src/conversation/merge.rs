@@ -39,6 +39,7 @@ impl Conversation {
         let Parcel { route, conversation: mut other, .. } = *parcel;
         self.seen.absorb(std::mem::take(&mut other.seen), step.policy.dedupe_window);
         self.consent.absorb(other.consent);
+        self.forgotten_at = self.forgotten_at.max(other.forgotten_at);
         self.history.absorb(&alias, std::mem::take(&mut other.history), step.now);
         if forgotten {
             self.history.erase(step);
