@@ -56,7 +56,7 @@ Parameters:
     Default: x86_64
     AllowedValues: [x86_64, arm64]
   MemorySize:
-    Description: Megabytes for each function. More memory buys more CPU.
+    Description: Megabytes for each function but the one for media. More memory buys more CPU.
     Type: Number
     Default: 128
     MinValue: 128
@@ -293,6 +293,7 @@ Resources:
           LULL_SCHEDULER_ROLE: !GetAtt SchedulerRole.Arn
           LULL_INGEST_SECRET: !GetAtt IngestToken.Id
           LULL_CONTROL_SECRET: !GetAtt ControlToken.Id
+          LULL_API_URL: !If [HasChannels, !GetAtt Api.ApiEndpoint, !Ref AWS::NoValue] # For links to files.
           LULL_COMMIT_SECRET: !If [CallsAgent, !GetAtt CommitKey.Id, !Ref AWS::NoValue]
           LULL_CHANNELS_SECRET: !If [HasChannels, !Ref ChannelsSecretArn, !Ref AWS::NoValue]
 
@@ -646,6 +647,116 @@ Resources:
     Properties:
       Description: Makes the tokens with which the agent commits a turn. It is for lull alone.
       GenerateSecretString: {PasswordLength: 43, ExcludePunctuation: true}
+
+  # ---- Media: the files that people send, at links that need no credential. See docs/media.md.
+
+  MediaIntegration:
+    Type: AWS::ApiGatewayV2::Integration
+    Condition: HasChannels
+    Properties:
+      ApiId: !Ref Api
+      IntegrationType: AWS_PROXY
+      IntegrationUri: !GetAtt MediaFunction.Arn
+      PayloadFormatVersion: "2.0"
+
+  MediaRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Condition: HasChannels
+    DependsOn: MediaPermission
+    Properties:
+      ApiId: !Ref Api
+      RouteKey: ANY /media/{provider}/{name}
+      Target: !Sub integrations/${MediaIntegration}
+
+  MediaPermission:
+    Type: AWS::Lambda::Permission
+    Condition: HasChannels
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref MediaFunction
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${Api}/*
+
+  MediaFunction:
+    Type: AWS::Serverless::Function
+    Condition: HasChannels
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: {Binary: relay} # LULL_MEDIA_BUCKET gives it this job.
+    Properties:
+      Description: Fetches a person's file from its provider, and deletes the copies of large ones.
+      Role: !GetAtt MediaRole.Arn
+      Timeout: 30 # As long as API Gateway waits.
+      MemorySize: 512 # A file of unknown length is held whole, and the CPU sets how fast any moves.
+      LoggingConfig: {LogGroup: !Ref Logs}
+      Environment:
+        Variables:
+          LULL_POLICY: !Ref Policy
+          LULL_LOG_SALT: !Ref SettingsCheck
+          LULL_TABLE: !Ref Table
+          LULL_HISTORY_TABLE: !Ref HistoryTable
+          LULL_BUS: !If [OwnsBus, !Ref Bus, !Ref EventBusName]
+          LULL_QUEUE_URL: !Ref WakeupQueue
+          LULL_QUEUE_ARN: !GetAtt WakeupQueue.Arn
+          LULL_SCHEDULE_GROUP: !Ref ScheduleGroup
+          LULL_SCHEDULER_ROLE: !GetAtt SchedulerRole.Arn
+          LULL_CHANNELS_SECRET: !Ref ChannelsSecretArn
+          LULL_MEDIA_BUCKET: !Ref MediaBucket
+          LULL_MEDIA_DOMAIN: !GetAtt MediaBucket.RegionalDomainName
+          LULL_MEDIA_QUEUE_URL: !Ref MediaQueue
+      Events:
+        Expired:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt MediaQueue.Arn
+
+  MediaRole:
+    Type: AWS::IAM::Role
+    Condition: HasChannels
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
+      ManagedPolicyArns: [!Ref LogAccess]
+      Policies:
+        - PolicyName: media
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: dynamodb:GetItem, Resource: !GetAtt Table.Arn}
+              - {Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: !Ref ChannelsSecretArn}
+              - Effect: Allow
+                Action: [s3:PutObject, s3:GetObject, s3:DeleteObject]
+                Resource: !Sub ${MediaBucket.Arn}/*
+              - Effect: Allow
+                Action: [sqs:SendMessage, sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Resource: !GetAtt MediaQueue.Arn
+
+  # Copies of files that are too large for a function's answer.
+  MediaBucket:
+    Type: AWS::S3::Bucket
+    Condition: HasChannels
+    Properties:
+      PublicAccessBlockConfiguration:
+        BlockPublicAcls: true
+        BlockPublicPolicy: true
+        IgnorePublicAcls: true
+        RestrictPublicBuckets: true
+      BucketEncryption:
+        ServerSideEncryptionConfiguration: [{ServerSideEncryptionByDefault: {SSEAlgorithm: AES256}}]
+      LifecycleConfiguration:
+        Rules: [{Status: Enabled, ExpirationInDays: 1}] # Should MediaQueue fail. S3 has nothing shorter.
+
+  # The key of each copy, which comes out when it is time to delete it.
+  MediaQueue:
+    Type: AWS::SQS::Queue
+    Condition: HasChannels
+    Properties:
+      SqsManagedSseEnabled: true
+      DelaySeconds: 90 # A copy takes up to 15 s to make, and its URL works for 60.
+      VisibilityTimeout: 180 # Six of the media function's timeouts.
+      MessageRetentionPeriod: 1209600
 
   # ---- The example agent: a subscriber that claims and replies through the API.
 

@@ -1,13 +1,12 @@
 //! Serves lull's router behind API Gateway.
 
 mod gate;
-mod gateway;
 
 use std::sync::Arc;
 
 use lambda_runtime::{Error, LambdaEvent, service_fn};
 use lull_aws::Secret;
-use lull_functions::{log, setting};
+use lull_functions::{gateway, log, setting};
 
 use crate::gate::SecretGate;
 
@@ -22,7 +21,8 @@ async fn main() -> Result<(), Error> {
     };
     let engine = Arc::new(lull_functions::engine(&aws)?);
     let providers = lull_functions::providers(&aws);
-    let webhooks = lull_http::webhooks(engine.clone(), providers.clone());
+    let links = setting("LULL_API_URL").ok().map(|url| lull_channels::MediaLinks::new(&url));
+    let webhooks = lull_http::webhooks_with_media(links, engine.clone(), providers.clone());
     let addressed = Arc::new(lull_http::Addressed::new(engine, providers));
     let router = &lull_http::router(addressed, Arc::new(gate)).merge(webhooks);
 

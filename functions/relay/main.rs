@@ -1,11 +1,12 @@
 //! Takes outputs from the bus, and hands them to the relay.
 
 mod agent;
+mod media;
 
 use std::sync::Arc;
 
 use lambda_runtime::{Error, LambdaEvent, service_fn};
-use lull_functions::{BusEvent, log};
+use lull_functions::{BusEvent, log, setting};
 use lull_relay::Relay;
 use lull_runtime::chain;
 
@@ -15,6 +16,9 @@ use crate::agent::StackAgent;
 async fn main() -> Result<(), Error> {
     log::init();
     let aws = lull_aws::lambda_config().await;
+    if let Ok(bucket) = setting("LULL_MEDIA_BUCKET") {
+        return media::run(&aws, &bucket).await;
+    }
     let relay = Relay::new(Arc::new(lull_functions::engine(&aws)?));
     let relay = &relay.with_providers(lull_functions::providers(&aws));
     let agent = &StackAgent::from_settings(&aws)?;

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use axum::Router;
 use axum::body::{Body, to_bytes};
+use axum::http::header::CONTENT_DISPOSITION;
 use axum::http::{Request, StatusCode};
 use axum::response::IntoResponse;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -13,6 +14,7 @@ use lull_http::ApiError;
 use serde::{Deserialize, Serialize};
 use tower::ServiceExt;
 
+/// A request.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Event {
@@ -37,15 +39,18 @@ struct Http {
     method: String,
 }
 
+/// A response.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Answer {
+    /// Its status.
     pub status_code: u16,
     headers: BTreeMap<String, String>,
     body: String,
+    is_base64_encoded: bool,
 }
 
-/// Answers an event. Every route answers in text.
+/// Answers an event.
 pub async fn serve(router: &Router, event: Event) -> anyhow::Result<Answer> {
     let response = match event.into_request() {
         Ok(request) => router.clone().oneshot(request).await?,
@@ -53,10 +58,14 @@ pub async fn serve(router: &Router, event: Event) -> anyhow::Result<Answer> {
     };
     let (head, body) = response.into_parts();
     let headers = head.headers.iter().map(|(name, value)| Ok((name.to_string(), value.to_str()?.to_owned())));
+    let body = to_bytes(body, usize::MAX).await?;
+    // A file goes in base64 even if it is text, which could grow sixfold as JSON.
+    let is_file = head.headers.contains_key(CONTENT_DISPOSITION);
     Ok(Answer {
         status_code: head.status.as_u16(),
         headers: headers.collect::<anyhow::Result<_>>()?,
-        body: String::from_utf8(to_bytes(body, usize::MAX).await?.into())?,
+        body: if is_file { BASE64_STANDARD.encode(body) } else { String::from_utf8(body.into())? },
+        is_base64_encoded: is_file,
     })
 }
 

@@ -1,5 +1,6 @@
 //! What lull's Lambda functions share: the engine as the template wires it, and the log.
 
+pub mod gateway;
 pub mod log;
 mod providers;
 

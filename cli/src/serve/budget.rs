@@ -8,6 +8,8 @@ const OWN: usize = 32;
 const FEWEST: usize = 8;
 /// Beyond this many calls at once, memory and the agent itself are the limit. The operator may ask for more.
 const USUAL_AGENT_CALLS: usize = 1_024;
+/// Beyond this many of people's files at once, each only comes more slowly.
+const USUAL_FETCHES: usize = 32;
 /// As high as Linux goes by default.
 const HIGHEST_LIMIT: u64 = 1 << 20;
 
@@ -38,6 +40,13 @@ impl Budget {
             free - FEWEST
         );
         Ok(Self { agent_calls, incoming: free - agent_calls })
+    }
+
+    /// Gives some of the incoming connections over to fetching people's files, and says how many.
+    pub fn take_fetches(&mut self) -> usize {
+        let fetches = (self.incoming / 4).min(USUAL_FETCHES);
+        self.incoming -= fetches;
+        fetches
     }
 }
 

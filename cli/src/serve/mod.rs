@@ -17,7 +17,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use lull_channels::Channels;
+use lull_channels::{Channels, MediaLinks};
 use lull_core::{Millis, without_bom};
 use lull_http::{CommitKey, Tokens, Troubles, WithCommitKey};
 use lull_relay::{Background, Relay};
@@ -71,7 +71,7 @@ async fn serve(args: Args, log: &Log) -> Result<()> {
     let channels = Channels::parse(&variable("LULL_CHANNELS").unwrap_or_default());
     let channels = Arc::new(channels.context("bad LULL_CHANNELS")?);
     let callees = args.relay.callees(log)?;
-    let budget = args.relay.budget(channels.names().count())?;
+    let mut budget = args.relay.budget(channels.names().count())?;
     let policy = policy.with_relay(args.relay.duties(channels.names().next().is_some(), log));
     let (listener, url) = listen::bind(args.host, args.port)?;
     let public_url = args.public_url.as_ref().unwrap_or(&url);
@@ -105,7 +105,12 @@ async fn serve(args: Args, log: &Log) -> Result<()> {
         lull_http::Addressed::new(Arc::new(playground.tap(runtime.clone())), Arc::new(channels.clone()));
     let router = lull_http::router(Arc::new(addressed), Arc::new(WithCommitKey(tokens, commit_key)));
     let router = router.merge(health).merge(playground.router());
-    let router = router.merge(lull_http::webhooks(Arc::new(runtime.clone()), Arc::new(channels.clone())));
+    let fetches = if channels.names().next().is_some() { budget.take_fetches() } else { 0 };
+    let links = MediaLinks::new(public_url);
+    let (conversations, providers) = (Arc::new(runtime.clone()), Arc::new(channels.clone()));
+    let router = router
+        .merge(lull_http::webhooks_with_media(Some(links.clone()), conversations.clone(), providers.clone()))
+        .merge(lull_media::router(conversations, providers, lull_media::Direct, fetches));
 
     for provider in channels.names() {
         if channels.polled().any(|(polled, _)| polled == provider) {
@@ -123,7 +128,7 @@ async fn serve(args: Args, log: &Log) -> Result<()> {
     log.tell(&format!("Try it in a browser: {}", playground::link(&url, shown_token.as_deref())));
     log.tell(&format!("lull is listening on http://{}", listener.local_addr()?));
 
-    let polling = poll::start(&channels, Arc::new(runtime.clone()))?;
+    let polling = poll::start(&channels, &links, Arc::new(runtime.clone()))?;
     let stop = async {
         stop_signal().await;
         tracing::info!(grace = %args.stop_grace, "stopping, once the calls in hand have ended");

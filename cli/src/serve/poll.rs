@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use lull_channels::{Call, Channels, Polled, Rebuff, Update};
-use lull_runtime::{Conversations, chain};
+use lull_channels::{Call, Channel, Channels, MediaLinks, Polled, Rebuff, Update};
+use lull_runtime::{Clock, Conversations, SystemClock, chain};
 use reqwest::Client;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until};
@@ -20,15 +20,21 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 /// Polls each provider that is set to, until the result is dropped. That loses nothing: what is not yet
 /// stored is not yet confirmed, and comes again.
-pub fn start(channels: &Arc<Channels>, conversations: Arc<dyn Conversations>) -> Result<JoinSet<()>> {
+pub fn start(
+    channels: &Arc<Channels>,
+    links: &MediaLinks,
+    conversations: Arc<dyn Conversations>,
+) -> Result<JoinSet<()>> {
     let mut tasks = JoinSet::new();
     for (provider, source) in channels.polled() {
         let url = source.ask(None, HOLD).url.parse().with_context(|| format!("bad {provider}.apiUrl"))?;
         let http = lull_relay::http_client(&url)?;
-        let (channels, conversations) = (channels.clone(), conversations.clone());
+        let (channels, links, conversations) = (channels.clone(), links.clone(), conversations.clone());
         tasks.spawn(async move {
-            let Some(source) = channels.get(provider).and_then(|channel| channel.polled()) else { return };
-            Poller { provider, source, http, conversations, from: None, stored: BTreeSet::new() }.run().await;
+            let Some(channel) = channels.get(provider) else { return };
+            let Some(source) = channel.polled() else { return };
+            let (from, stored) = (None, BTreeSet::new());
+            Poller { provider, channel, source, links, http, conversations, from, stored }.run().await;
         });
     }
     Ok(tasks)
@@ -36,7 +42,9 @@ pub fn start(channels: &Arc<Channels>, conversations: Arc<dyn Conversations>) ->
 
 struct Poller<'a> {
     provider: &'static str,
+    channel: &'a dyn Channel,
     source: &'a dyn Polled,
+    links: MediaLinks,
     http: Client,
     conversations: Arc<dyn Conversations>,
     /// The first update that is not stored. Asking from it confirms those before.
@@ -84,7 +92,8 @@ impl Poller<'_> {
     /// Keeps each conversation's order. One conversation's trouble holds up no other in the batch.
     async fn store(&mut self, updates: Vec<Update>) -> Result<(), Rebuff> {
         let (mut stuck, mut fault) = (BTreeSet::new(), None);
-        for Update { number, inbox, response } in updates {
+        for Update { number, mut inbox, response } in updates {
+            self.links.add(self.provider, self.channel, &mut inbox, SystemClock.now());
             let chats: Vec<_> = inbox.requests.iter().map(|request| request.conversation.clone()).collect();
             if !self.stored.contains(&number) && !chats.iter().any(|chat| stuck.contains(chat)) {
                 if let Err(error) = lull_http::take_in(&*self.conversations, self.provider, inbox).await {

@@ -9,6 +9,7 @@ mod config;
 mod draft;
 mod inbox;
 pub mod markup;
+mod media;
 mod outbound;
 mod parts;
 mod payload;
@@ -23,6 +24,9 @@ use lull_core::ConversationId;
 pub use call::{Call, Objection};
 pub use config::{BadConfig, Channels, PROVIDERS};
 pub use inbox::{Answer, Inbox};
+pub use media::{
+    Download, File, Files, Get, Hosts, MediaLinks, MediaSecret, Step, Ticket, Unavailable, served_as,
+};
 pub use outbound::Outbound;
 pub use parts::{Bubble, Buttons, Layout, Message, Unsendable, messages};
 pub use poll::{Polled, Rebuff, Update};
@@ -31,7 +35,7 @@ pub use source::Providers;
 pub use webhook::Webhook;
 
 /// One provider, with its secrets.
-pub trait Channel: Inbound + Outbound + Send + Sync {
+pub trait Channel: Inbound + Outbound + Files + Send + Sync {
     /// Whether the provider sent exactly these bytes, and recently enough.
     fn verify(&self, webhook: &Webhook<'_>) -> bool;
 

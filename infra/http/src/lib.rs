@@ -18,4 +18,4 @@ pub use gate::{Access, Gate, Tokens, authorize};
 pub use health::{Troubles, health, health_with};
 pub use lull_channels::Providers;
 pub use lull_runtime::CommitKey;
-pub use webhooks::{WEBHOOK_BYTES, take_in, webhooks};
+pub use webhooks::{WEBHOOK_BYTES, take_in, webhooks, webhooks_with_media};

@@ -11,7 +11,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use futures_util::{StreamExt, stream};
-use lull_channels::{Answer, Channel, Channels, Inbox, PROVIDERS, Providers, Webhook};
+use lull_channels::{Answer, Channel, Channels, Inbox, MediaLinks, PROVIDERS, Providers, Webhook};
 use lull_core::{Refusal, Request};
 use lull_runtime::{Clock, Conversations, Error, SystemClock};
 
@@ -27,13 +27,25 @@ const CONCURRENCY: usize = 32;
 struct Webhooks {
     conversations: Arc<dyn Conversations>,
     providers: Arc<dyn Providers>,
+    links: Option<MediaLinks>,
 }
 
 /// `/webhooks/<provider>`, to be merged with [`router`](crate::router).
 pub fn webhooks(conversations: Arc<dyn Conversations>, providers: Arc<dyn Providers>) -> Router {
-    Router::new()
-        .route("/webhooks/{provider}", get(handshake).post(receive))
-        .with_state(Webhooks { conversations, providers })
+    webhooks_with_media(None, conversations, providers)
+}
+
+/// The same, and with `links` each message has `media`, for `lull-media` to serve.
+pub fn webhooks_with_media(
+    links: Option<MediaLinks>,
+    conversations: Arc<dyn Conversations>,
+    providers: Arc<dyn Providers>,
+) -> Router {
+    Router::new().route("/webhooks/{provider}", get(handshake).post(receive)).with_state(Webhooks {
+        conversations,
+        providers,
+        links,
+    })
 }
 
 impl Webhooks {
@@ -115,7 +127,14 @@ async fn receive(
     let mut inbox = match read_body(body, WEBHOOK_BYTES).await {
         Ok(body) => {
             let webhook = Webhook { headers, body: &body, now };
-            webhooks.admit(&provider, |channel| channel.verify(&webhook).then(|| channel.read(&body))).await?
+            let read = |channel: &dyn Channel| {
+                let mut inbox = channel.verify(&webhook).then(|| channel.read(&body))?;
+                if let Some(links) = &webhooks.links {
+                    links.add(&provider, channel, &mut inbox, now);
+                }
+                Some(inbox)
+            };
+            webhooks.admit(&provider, read).await?
         }
         // Where a header alone proves the sender, even this is acknowledged, or it would block its chat.
         Err(error) if error.is_too_large() => {

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from email.message import Message
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ class DeployFailed(Exception):
 class Response:
     status: int
     body: bytes
+    headers: Message
 
     @property
     def json(self) -> Any:
@@ -99,7 +101,7 @@ class Stack:
         with closing(HTTPConnection(urlsplit(ENDPOINT).netloc, timeout=60)) as connection:
             connection.request(method, path, body, {"Host": host} | (headers or {}))
             response = connection.getresponse()
-            return Response(response.status, response.read())
+            return Response(response.status, response.read(), response.headers)
 
     def post(self, kind: str, body: Json, token: str | None) -> Response:
         headers = {"Content-Type": "application/json"}

@@ -1,6 +1,7 @@
 //! Chatwoot, as an agent bot or through an account's webhook.
 
 mod liquid;
+mod media;
 mod read;
 mod send;
 
@@ -20,6 +21,8 @@ pub(crate) struct Chatwoot {
     signing_secret: Secret,
     access_token: Option<Secret>,
     api_url: Option<Url>,
+    /// Where the installation keeps files, if that is neither its own disk nor a well-known cloud.
+    storage_url: Option<Url>,
     /// For an inbox without an agent bot, where no conversation is ever `pending`.
     #[serde(default)]
     answer_open: bool,

@@ -1,5 +1,6 @@
 //! Sendblue: iMessage, RCS and SMS on one line.
 
+mod media;
 mod read;
 mod send;
 

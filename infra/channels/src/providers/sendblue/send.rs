@@ -13,7 +13,7 @@ use crate::parts::extension;
 use crate::payload::Field;
 use crate::{Bubble, Call, Layout, Objection, Outbound, Route};
 
-const API: &str = "https://api.sendblue.co";
+pub(super) const API: &str = "https://api.sendblue.co";
 const TEXT: usize = 18_995;
 
 impl Outbound for Sendblue {

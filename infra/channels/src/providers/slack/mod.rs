@@ -1,6 +1,7 @@
 //! Slack's Events API and Web API.
 
 mod blocks;
+mod media;
 mod press;
 mod read;
 mod send;

@@ -130,6 +130,7 @@ fn attachments(message: &Value) -> Vec<Value> {
 
 /// Leaves out the dozens of thumbnails.
 fn file(file: &Value) -> Value {
-    let fields = ["id", "name", "mimetype", "size", "url_private"].map(|name| (name, file[name].clone()));
+    let fields = ["id", "name", "mimetype", "size", "url_private", "subtype", "is_external"]
+        .map(|name| (name, file[name].clone()));
     fields.into_iter().chain([("type", "file".into())]).collect()
 }

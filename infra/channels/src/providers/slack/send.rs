@@ -10,7 +10,7 @@ use crate::config::Url;
 use crate::payload::Field;
 use crate::{Bubble, Call, Layout, Objection, Outbound, Route};
 
-const API: &str = "https://slack.com/api";
+pub(super) const API: &str = "https://slack.com/api";
 
 impl Outbound for Slack {
     fn layout(&self, _: &Route, part: &Content) -> Result<Layout, &'static str> {

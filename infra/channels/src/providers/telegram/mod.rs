@@ -2,6 +2,7 @@
 
 mod chat;
 mod content;
+mod media;
 mod mention;
 mod poll;
 mod read;

@@ -1,6 +1,7 @@
 //! Twilio Programmable Messaging: SMS, MMS, RCS and WhatsApp.
 
 mod keyword;
+mod media;
 mod read;
 mod send;
 

@@ -16,7 +16,7 @@ use crate::parts::{may_be, variables};
 use crate::payload::Field;
 use crate::{Bubble, Call, Layout, Objection, Outbound, Route};
 
-const API: &str = "https://api.twilio.com";
+pub(super) const API: &str = "https://api.twilio.com";
 const TYPING_API: &str = "https://messaging.twilio.com";
 const TEXT: usize = 1_600;
 

@@ -4,6 +4,7 @@
 //! user id names the conversation, and the number is its alias.
 
 mod bubble;
+mod media;
 mod read;
 mod send;
 

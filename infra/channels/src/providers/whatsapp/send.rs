@@ -12,7 +12,7 @@ use crate::config::Url;
 use crate::payload::Field;
 use crate::{Bubble, Call, Layout, Objection, Outbound, Route};
 
-const API: &str = "https://graph.facebook.com/v26.0";
+pub(super) const API: &str = "https://graph.facebook.com/v26.0";
 const LIST_LABEL: &str = "Choose";
 
 impl Outbound for WhatsApp {
