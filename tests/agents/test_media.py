@@ -183,7 +183,7 @@ def test_a_refusal_is_passed_on_without_the_token(lull, agent, storage):
     assert CREDENTIAL not in fault(url)
     storage.pages[lookup] = answer({"ok": False, "description": f"file is too big for 77:{CREDENTIAL}"}, 400)
     assert fault(url).endswith("file is too big for 77:[redacted]")
-    log = lull.kill()
+    log = lull.log()
     assert "too big" in log
     assert CREDENTIAL not in log
 
