@@ -1,7 +1,7 @@
 //! Taking an input, and doing the chores that it leaves.
 
 use lull_core::host::{Chores, Decision, Erasure, Event, Linking, Signal, decide};
-use lull_core::{ConversationId, Input, OutputKind, Policy, Refusal, Request, Status, Timestamp};
+use lull_core::{ConversationId, EventId, Input, OutputKind, Policy, Refusal, Request, Status, Timestamp};
 
 use super::write::Write;
 use super::{Engine, Waker};
@@ -113,11 +113,19 @@ impl Engine {
         let named = input.subject().filter(|_| matches!(self.waker, Waker::Queue(_)));
         let changed = self.write(write, |record, _| {
             let is_forget = matches!(input, Input::Forget);
-            record.clear(|output| Some(output) == named || self.has_published(output));
+            let is_published = |output: &EventId| Some(output) == named || self.has_published(output);
+            let uncleared =
+                record.outbox.iter().any(|event| is_published(event.id())).then(|| record.clone());
+            record.clear(is_published);
             let (decision, mut kinds) = reduce(record, input.clone(), received_at, &policy)?;
             if is_forget {
                 record.outbox.clear();
                 kinds.clear();
+            } else if let Some(before) =
+                uncleared.filter(|before| before.state == record.state && kinds.is_empty())
+            {
+                // Clearing alone is not worth a write, which would also race the relay's.
+                *record = before;
             }
             Ok((decision, kinds))
         });
