@@ -5,12 +5,12 @@ import { campaign, crowd } from "./measures/crowd.js";
 import { hot } from "./measures/hot.js";
 import { replay, serve } from "./measures/local.js";
 import { markdown } from "./measures/markdown.js";
-import { reducer } from "./measures/reducer.js";
 import { start } from "./measures/start.js";
 import { webhook } from "./measures/webhook.js";
+import { whatsapp } from "./measures/whatsapp.js";
 import { round } from "./report.js";
 
-const MEASURES = { start, reducer, markdown, cost, webhook, hot, replay, serve, crowd, campaign };
+const MEASURES = { start, markdown, cost, whatsapp, webhook, hot, replay, serve, crowd, campaign };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(MEASURES);
 const unknown = names.find((name) => !Object.hasOwn(MEASURES, name));
@@ -22,8 +22,8 @@ if (unknown) {
 const headlines = {};
 for (const name of names) {
   for (const [figure, value] of Object.entries((await MEASURES[name]()) ?? {})) {
-    // Two measures see peak memory.
-    headlines[figure] = Math.max(headlines[figure] ?? 0, round(value));
+    // Several measures see peak memory.
+    headlines[figure] = Math.max(headlines[figure] ?? -Infinity, round(value));
   }
 }
 console.log(JSON.stringify(headlines));

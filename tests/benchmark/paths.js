@@ -2,6 +2,9 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 
+/** Debug binaries and shorter runs, for working on the benchmark. */
+export const QUICK = Boolean(process.env.QUICK);
+
 export const here = fileURLToPath(new URL(".", import.meta.url));
 
 const metadata = execFileSync("cargo", ["metadata", "--format-version=1", "--no-deps"], { cwd: here });

@@ -20,9 +20,10 @@ const PRICES = {
 };
 
 export const BILLED = Object.keys(PRICES);
+const COUNTED = ["writes", "historyCalls", "calls", "callBytes"];
 
 export function noUsage() {
-  return Object.fromEntries([...BILLED, "calls", "callBytes"].map((name) => [name, 0]));
+  return Object.fromEntries([...BILLED, ...COUNTED].map((name) => [name, 0]));
 }
 
 /** What a million messages cost in all, or in some of `BILLED`, if each has this usage. */

@@ -26,6 +26,11 @@ export class Traffic {
     return least + (this.#bytes().readUInt32LE() % (most - least + 1));
   }
 
+  /** Text with no marks in it, which does not compress either. */
+  words(length) {
+    return `A${this.#letters(length - 2).replace(/[-_]/g, "0")}.`;
+  }
+
   /** An id of 62 characters, like WhatsApp's, and a text of 40 on average. Neither compresses. */
   message(conversationId) {
     const messageId = `wamid.${this.#letters(56)}`;
@@ -44,11 +49,11 @@ export class Traffic {
   }
 
   /** A conversation's messages, each with its `offset` in milliseconds. A turn ends every burst. */
-  conversation(number, pace, length) {
+  conversation(number, pace, length, pause = () => QUIET_MS + 500) {
     const messages = [];
     let offset = 0;
     while (messages.length < length) {
-      for (const gap of [...this[pace](), QUIET_MS + 500]) {
+      for (const gap of [...this[pace](), pause()]) {
         messages.push({ offset, ...this.message(conversationId(number)) });
         offset += gap;
       }

@@ -13,20 +13,25 @@ const dynamodb = new DynamoDBClient();
 const sqs = new SQSClient();
 const bus = new EventBridgeClient();
 
-export async function apply(conversationId, event) {
-  const effects = await commit(conversationId, event);
-  await Promise.all(effects.map(run));
+export async function load(conversationId) {
+  const Key = { id: { S: conversationId } };
+  const { Item } = await dynamodb.send(new GetItemCommand({ TableName, Key, ConsistentRead: true }));
+  return { Item, state: Item ? JSON.parse(Item.state.S) : initialState(conversationId) };
 }
 
-async function commit(conversationId, event) {
+/** Gives the parts that are now the caller's to send. What `load` gave, as `known`, saves a read. */
+export async function apply(conversationId, event, known) {
+  const [effects, parts = []] = await commit(conversationId, event, known);
+  await Promise.all(effects.map(run));
+  return parts;
+}
+
+async function commit(conversationId, event, known) {
   const id = { S: conversationId };
   for (let attempt = 1; ; attempt++) {
-    const { Item } = await dynamodb.send(
-      new GetItemCommand({ TableName, Key: { id }, ConsistentRead: true }),
-    );
-    const state = Item ? JSON.parse(Item.state.S) : initialState(conversationId);
-    const [next, effects] = reduce(state, event);
-    if (next === state) return effects;
+    const { Item, state } = (attempt === 1 && known) || (await load(conversationId));
+    const [next, ...result] = reduce(state, event);
+    if (next === state) return result;
 
     const v = { N: String(Number(Item?.v.N ?? 0) + 1) };
     const condition = Item
@@ -35,7 +40,7 @@ async function commit(conversationId, event) {
     try {
       const item = { id, v, state: { S: JSON.stringify(next) } };
       await dynamodb.send(new PutItemCommand({ TableName, Item: item, ...condition }));
-      return effects;
+      return result;
     } catch (error) {
       if (error.name !== "ConditionalCheckFailedException" || attempt === ATTEMPTS) throw error;
       await sleep(Math.random() * Math.min(10 * 2 ** attempt, 500));

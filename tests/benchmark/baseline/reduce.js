@@ -1,13 +1,15 @@
-// The baseline's rules: a pure reducer over plain JSON, for messages and ticks.
+// The baseline's rules: a pure reducer over plain JSON.
 
-export const policy = { quietMs: 5_000, maxWaitMs: 15_000, sessionTtlMs: 1_800_000, dedupeWindow: 200 };
+const defaults = { quietMs: 5_000, maxWaitMs: 15_000, sessionTtlMs: 1_800_000, dedupeWindow: 200 };
+const policy = { ...defaults, ...JSON.parse(process.env.LULL_POLICY) };
 
 export function initialState(id) {
   return { id, seen: [], buffer: [], firstBufferedAt: null, lastMessageAt: 0, session: null };
 }
 
+/** Gives the next state, its effects, and any parts to send. */
 export function reduce(state, event) {
-  return event.type === "message" ? message(state, event) : tick(state, event);
+  return { message, tick, withheld, sending, sent }[event.type](state, event);
 }
 
 function deadline(state) {
@@ -24,6 +26,7 @@ function message(state, { id, text, at }) {
   const next = {
     ...state,
     seen,
+    sending: undefined, // The person has cut in.
     buffer: [...state.buffer, { id, text, at }],
     firstBufferedAt: state.firstBufferedAt ?? at,
     lastMessageAt: at,
@@ -51,4 +54,18 @@ function tick(state, { at }) {
     session: { ...session, turns: session.turns + 1 },
   };
   return [next, [turn]];
+}
+
+/** The person wrote while the agent was thinking, so the next turn has these messages again. */
+function withheld(state, { messages }) {
+  return [{ ...state, buffer: [...messages, ...state.buffer] }, []];
+}
+
+/** WhatsApp keeps no order, so the rest of a reply waits until its first part has gone out. */
+function sending(state, { id, rest }) {
+  return [state.buffer.length > 0 ? state : { ...state, sending: { id, rest } }, []];
+}
+
+function sent(state, { id }) {
+  return state.sending?.id === id ? [{ ...state, sending: undefined }, [], state.sending.rest] : [state, []];
 }

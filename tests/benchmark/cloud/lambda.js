@@ -90,7 +90,8 @@ class Sandbox extends EventEmitter {
     this.process.stderr.on("data", (text) => process.stderr.write(text));
     createInterface(this.process.stdout).on("line", (line) => {
       usage.logBytes += Buffer.byteLength(line) + LOG_OVERHEAD;
-      if (/"level":"(WARN|ERROR)"/.test(line)) console.error(line);
+      const isRoutine = line.includes("an answer was discarded"); // A new message overtook it.
+      if (/"level":"(WARN|ERROR)"/.test(line) && !isRoutine) console.error(line);
     });
     return this.process;
   }

@@ -13,21 +13,23 @@ import { Table } from "./table.js";
 
 /** Each has a port, as on AWS each has a host, so that each costs a TLS handshake. */
 const SERVICES = ["DYNAMODB", "SQS", "EVENTBRIDGE", "SECRETS_MANAGER"];
-const TIMEOUTS_MS = { ingest: 15_000, tick: 5_000, relay: 90_000 };
-/** From the bus to the relay. With no delay, the relay would race the tick that published. */
-export const BUS_MS = 100;
+const TIMEOUTS_MS = { ingest: 15_000, tick: 5_000, relay: 900_000 };
+/** From the bus to a function: about the median that has been measured on AWS. */
+export const BUS_MS = 150;
 export const TOKEN = "benchmarkTokenBenchmarkTokenBenchmarkToken12";
-const CHANNELS = JSON.stringify({ whatsapp: { appSecret: TOKEN } });
 
 export const sample = (name) => JSON.parse(readFileSync(`${here}/../../events/${name}.json`));
 const httpEvent = sample("ingest-message");
 const [sqsRecord] = sample("tick").Records;
 
-/** Emits each output that reaches the bus, under its type. */
+/** Emits each output that reaches the bus, under its type, and as `hop` each that the bus hands the relay. */
 export class Stack extends EventEmitter {
   usage = noUsage();
   table = new Table(this.usage);
   functions = {};
+  /** Where WhatsApp's API is. Without one, no side has the credential to call it. */
+  providerUrl;
+  #env;
   #latencyMs;
   #pending = new Set();
   #published = new Set();
@@ -41,7 +43,7 @@ export class Stack extends EventEmitter {
       const address = await listen(secureServer(), (...call) => stack.#serve(...call));
       endpoints[`AWS_ENDPOINT_URL_${service}`] = `https://${address}`;
     }
-    const env = { ...environment(endpoints), ...settings };
+    const env = (stack.#env = { ...environment(endpoints), ...settings });
     for (const [name, command] of Object.entries(side)) {
       const timeoutMs = TIMEOUTS_MS[name];
       stack.functions[name] = new LambdaFunction({ command, env, timeoutMs, usage: stack.usage });
@@ -62,7 +64,8 @@ export class Stack extends EventEmitter {
     return ms;
   }
 
-  #track(work) {
+  /** Has `settled` wait for this too. */
+  track(work) {
     const tracked = work.finally(() => this.#pending.delete(tracked));
     this.#pending.add(tracked);
   }
@@ -97,22 +100,29 @@ export class Stack extends EventEmitter {
         return this.table.get(request);
       case "PutItem":
         return this.table.put(request);
+      case "Query":
+        return this.table.query(request);
       case "SendMessage":
         return this.#enqueue(request);
       case "PutEvents":
         return { FailedEntryCount: 0, Entries: request.Entries.map((entry) => this.#publish(entry)) };
       case "GetSecretValue":
         this.usage.secretReads += 1;
-        return { SecretString: request.SecretId === "channels" ? CHANNELS : TOKEN };
+        return { SecretString: request.SecretId === "channels" ? this.#channels() : TOKEN };
       default:
         throw new Error(`the stub does not know ${action}`);
     }
   }
 
+  #channels() {
+    const sending = this.providerUrl && { accessToken: TOKEN, apiUrl: this.providerUrl };
+    return JSON.stringify({ whatsapp: { appSecret: TOKEN, ...sending } });
+  }
+
   /** A stack without a tick function lets its wake-ups lie. */
   #enqueue({ MessageBody: body, DelaySeconds }) {
     this.usage.queueRequests += 1;
-    if (this.functions.tick) this.#track(this.#wake(body, DelaySeconds));
+    if (this.functions.tick) this.track(this.#wake(body, DelaySeconds));
     return { MessageId: randomUUID(), MD5OfMessageBody: createHash("md5").update(body).digest("hex") };
   }
 
@@ -130,9 +140,21 @@ export class Stack extends EventEmitter {
     // lull may publish an output twice, under one id. Both copies are billed.
     if (!this.#published.has(detail.id)) this.emit(DetailType, detail);
     if (detail.id) this.#published.add(detail.id);
-    const { relay } = this.functions;
-    if (relay) this.#track(sleep(BUS_MS).then(() => relay.invoke({ detail })));
+    if (this.#isForRelay(detail)) this.track(this.#hop(detail));
     return { EventId: randomUUID() };
+  }
+
+  /** The template's `RelayRule`. */
+  #isForRelay({ type, claimed }) {
+    const forAgent = this.#env.LULL_CALLS_AGENT && ["turn", "nudge", "expire"].includes(type);
+    const forProvider = this.#env.LULL_HAS_CHANNELS && ["send", "handoff"].includes(type);
+    return (forAgent || forProvider) && claimed === undefined;
+  }
+
+  async #hop(detail) {
+    await sleep(BUS_MS);
+    this.emit("hop", detail);
+    await this.functions.relay.invoke({ detail });
   }
 }
 

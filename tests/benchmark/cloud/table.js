@@ -5,6 +5,8 @@ import { isDeepStrictEqual } from "node:util";
 
 export class Table {
   #items = new Map();
+  /** The second table: the pages of history under each id, oldest first. */
+  #pages = new Map();
   #usage;
 
   constructor(usage) {
@@ -20,6 +22,8 @@ export class Table {
 
   /** A write is billed by the larger of the two items, even if its condition fails. */
   put(request) {
+    this.#usage.writes += 1;
+    if (request.TableName === "history") return this.#putPage(request.Item);
     const old = this.#items.get(request.Item.id.S);
     this.#usage.writeUnits += Math.ceil(Math.max(size(old), size(request.Item)) / 1024);
     if (!holds(request, old)) {
@@ -28,6 +32,29 @@ export class Table {
     }
     this.#items.set(request.Item.id.S, request.Item);
     return {};
+  }
+
+  #putPage(page) {
+    const others = (this.#pages.get(page.id.S) ?? []).filter(({ n }) => n.N !== page.n.N);
+    this.#pages.set(page.id.S, [...others, page]);
+    this.#usage.historyCalls += 1;
+    this.#usage.writeUnits += Math.ceil(size(page) / 1024);
+    return {};
+  }
+
+  /** The newest pages of a history. A query is billed by the size of all that it reads. */
+  query({ ExpressionAttributeValues: values, Limit, ScanIndexForward, ConsistentRead }) {
+    assert(ConsistentRead && ScanIndexForward === false);
+    const below = (this.#pages.get(values[":id"].S) ?? []).filter(({ n }) => +n.N < +values[":below"].N);
+    const Items = below.reverse().slice(0, Limit);
+    this.#usage.historyCalls += 1;
+    this.#usage.readUnits += Math.max(1, Math.ceil(Items.reduce((sum, page) => sum + size(page), 0) / 4096));
+    return { Items };
+  }
+
+  /** Starts from another table's conversations. */
+  adopt(table) {
+    this.#items = new Map(table.#items);
   }
 
   /** Gives conversation `to` the past that `from`, whose id is as long, has in another table. */

@@ -4,16 +4,13 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import http from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
+import { deploy, itemize, quotas, settle, withAgent } from "../billing.js";
 import { listen } from "../cloud/net.js";
-import { BUS_MS, Stack } from "../cloud/stack.js";
-import { BILLED, dollars } from "../prices.js";
-import { peakMb } from "../processes.js";
+import { BUS_MS } from "../cloud/stack.js";
 import { median, percentile, table } from "../report.js";
-import { baseline, binary, lull } from "../sides.js";
+import { answering, baseline, lull } from "../sides.js";
 import { DEDUPE_WINDOW, MAX_WAIT_MS, QUIET_MS, Traffic, conversationId } from "../workloads.js";
 
-/** Added to each call to AWS, since Lambda bills the wait for it. */
-export const LATENCY_MS = 5;
 const MESSAGES = 20;
 /** Conversations start at any time that lets them end within this. */
 const SPAN_MS = 130_000;
@@ -28,27 +25,22 @@ const WORKLOADS = [
 const REPLIES = { name: "with replies", pace: "bursty", conversations: 20, long: true, spanMs: 70_000 };
 const ELDER = conversationId(9_999);
 
-async function deploy(side, settings) {
-  const stack = await Stack.deploy(side, { latencyMs: LATENCY_MS, settings });
-  // lull's tick waits out a fraction of a second, so more of them run at once.
-  const processes = { ingest: 2, tick: side === baseline ? 2 : 8, relay: 2 };
-  for (const [name, lambda] of Object.entries(stack.functions)) await lambda.provision(processes[name]);
-  return stack;
-}
+/** lull's tick waits out a fraction of a second, so more of them run at once. */
+const processes = (side) => ({ ingest: 2, tick: side === baseline ? 2 : 8, relay: 2 });
 
 /** A table in which one conversation has filled its dedupe window. Long conversations start as copies. */
-async function history(side) {
-  const [stack, traffic] = [await deploy(side), new Traffic("history")];
+async function past(side) {
+  const [stack, traffic] = [await deploy(side, processes(side)), new Traffic("history")];
   for (let i = 0; i < DEDUPE_WINDOW; i++) await stack.post("/v1/message", traffic.message(ELDER));
   await stack.settled();
   stack.stop();
   return stack.table;
 }
 
-async function prepare(side, past, { long, conversations }, settings) {
-  const stack = await deploy(side, settings);
+async function prepare(side, table, { long, conversations }, settings) {
+  const stack = await deploy(side, processes(side), settings);
   for (let number = 0; long && number < conversations; number++) {
-    stack.table.copy(await past, ELDER, conversationId(number));
+    stack.table.copy(await table, ELDER, conversationId(number));
   }
   // One turn opens the connections.
   await stack.post("/v1/message", new Traffic("warm-up").message(ELDER));
@@ -59,19 +51,13 @@ async function prepare(side, past, { long, conversations }, settings) {
 }
 
 /** The relay, and an agent that answers at once with one part, which counts as sent once it is published. */
-async function prepareReplies(past) {
+async function prepareReplies(table) {
   const answer = JSON.stringify({
     messages: ["Yes, it is free. Would Friday at three suit you for a viewing?"],
   });
   const agent = await listen(http.createServer(), (_request, _body, response) => response.end(answer));
-  return prepare({ ...lull, relay: binary("relay") }, past, REPLIES, {
-    LULL_CALLS_AGENT: "true",
-    LULL_SENDS: "published",
-    LULL_AGENT_URL: `http://${agent}`,
-    LULL_API_URL: `http://${agent}`,
-    LULL_COMMIT_SECRET: "commit",
-    LULL_SIGNING_SECRET: "signing",
-  });
+  const settings = { LULL_POLICY: JSON.stringify({ quietMs: QUIET_MS }), LULL_SENDS: "published" };
+  return prepare(answering.lull, table, REPLIES, { ...withAgent(`http://${agent}`), ...settings });
 }
 
 async function play(stack, { name, pace, conversations, spanMs = SPAN_MS }) {
@@ -84,10 +70,13 @@ async function play(stack, { name, pace, conversations, spanMs = SPAN_MS }) {
     for (const { id } of messages) assert(waiting.delete(id), "a message is in two turns");
     lateness.push(Date.now() - Math.min(Math.max(...sent) + QUIET_MS, Math.min(...sent) + MAX_WAIT_MS));
   });
-  const published = new Map();
-  const replyTimes = [];
-  stack.on("turn", ({ id }) => published.set(id, performance.now() + BUS_MS));
-  stack.on("send", ({ replyTo }) => replyTimes.push(performance.now() - published.get(replyTo)));
+  const [turns, answered, replyTimes] = [new Map(), new Set(), []];
+  stack.on("turn", ({ id, messages }) => turns.set(id, { messages, atRelay: performance.now() + BUS_MS }));
+  stack.on("send", ({ replyTo }) => {
+    const { messages, atRelay } = turns.get(replyTo);
+    for (const { id } of messages) answered.add(id);
+    replyTimes.push(performance.now() - atRelay);
+  });
 
   const traffic = new Traffic(pace);
   const script = Array.from({ length: conversations }, (_, number) => {
@@ -104,17 +93,12 @@ async function play(stack, { name, pace, conversations, spanMs = SPAN_MS }) {
   await stack.settled();
   assert.equal(waiting.size, 0, "a message is in no turn");
   assert(Math.min(...lateness) >= 0, "a turn was early");
-
-  const memory = Math.max(
-    ...Object.values(stack.functions).flatMap((lambda) => lambda.processes.map(peakMb)),
-  );
-  stack.stop();
-  const usage = Object.entries(stack.usage).map(([unit, count]) => [unit, count / script.length]);
-  return { name, usage: Object.fromEntries(usage), lateness, replyTimes, memory };
+  if (stack.functions.relay) assert.equal(answered.size, script.length, "a message got no answer");
+  return { name, lateness, replyTimes, ...settle(stack, script.length) };
 }
 
 export async function cost() {
-  const pasts = [history(lull), history(baseline)];
+  const pasts = [past(lull), past(baseline)];
   const prepareAll = (side, index) => Promise.all(WORKLOADS.map((each) => prepare(side, pasts[index], each)));
   const [replying, ...stacks] = await Promise.all([
     prepareReplies(pasts[0]),
@@ -124,25 +108,13 @@ export async function cost() {
   const [replies, ours, theirs] = await Promise.all([play(replying, REPLIES), ...stacks.map(playAll)]);
 
   const bills = WORKLOADS.map(({ name }, index) => {
-    const [our, their] = [ours, theirs].map((side) => dollars(side[index].usage));
+    const [our, their] = [ours, theirs].map((side) => side[index].bill);
     return [name, our, their, our / their];
   });
-  table(["Dollars a million messages", "lull", "baseline", "ratio"], ...bills, [
-    REPLIES.name,
-    dollars(replies.usage),
-  ]);
-
-  for (const [title, side] of [
-    ["lull", [...ours, replies]],
-    ["baseline", theirs],
-  ]) {
-    const cell = (usage, name) => `${usage[name].toFixed(2)} ($${dollars(usage, [name]).toFixed(2)})`;
-    table(
-      [`For each message: ${title}`, ...side.map(({ name }) => name)],
-      ...BILLED.map((name) => [name, ...side.map(({ usage }) => cell(usage, name))]),
-      ...["calls", "callBytes"].map((name) => [name, ...side.map(({ usage }) => usage[name])]),
-    );
-  }
+  table(["Dollars a million messages", "lull", "baseline", "ratio"], ...bills, [REPLIES.name, replies.bill]);
+  itemize("lull", [...ours, replies]);
+  itemize("baseline", theirs);
+  quotas(ours[0]);
 
   const late = [ours, theirs].map((side) => side.flatMap(({ lateness }) => lateness));
   table(
@@ -162,6 +134,7 @@ export async function cost() {
     costLong,
     costWorst: Math.max(...others),
     dollarsLong: bills[0][1],
+    dollarsReplies: replies.bill,
     lateP99Ms: percentile(late[0], 0.99),
     peakMb: Math.max(...[...ours, replies].map(({ memory }) => memory)),
   };

@@ -1,10 +1,10 @@
 // Many writers on one conversation, each in a process of its own.
 
+import { LATENCY_MS } from "../billing.js";
 import { Stack } from "../cloud/stack.js";
 import { median, percentile, table } from "../report.js";
 import { baseline, lull } from "../sides.js";
 import { Traffic, conversationId } from "../workloads.js";
-import { LATENCY_MS } from "./cost.js";
 
 const WRITERS = 32;
 const ROUNDS = 5;

@@ -1,7 +1,7 @@
 // WhatsApp's signed webhook through the warm ingest function.
 
-import { createHmac } from "node:crypto";
-import { Stack, TOKEN, sample } from "../cloud/stack.js";
+import { Stack } from "../cloud/stack.js";
+import { write } from "../cloud/whatsapp.js";
 import { cpuMs } from "../processes.js";
 import { median, table } from "../report.js";
 import { lull } from "../sides.js";
@@ -13,16 +13,8 @@ export async function webhook() {
   const stack = await Stack.deploy({ ingest: lull.ingest });
   await stack.functions.ingest.provision(1);
   const [process] = stack.functions.ingest.processes;
-  const [traffic, body] = [new Traffic("webhook"), sample("webhooks/whatsapp-message")];
-  const [message] = body.entry[0].changes[0].value.messages;
-
-  const deliver = (person) => {
-    const { messageId: id, text } = traffic.message();
-    const from = String(12_025_550_000 + person);
-    Object.assign(message, { id, text: { body: text }, from, from_user_id: `US.${person}` });
-    const signature = createHmac("sha256", TOKEN).update(JSON.stringify(body)).digest("hex");
-    return stack.post("/webhooks/whatsapp", body, { "x-hub-signature-256": `sha256=${signature}` });
-  };
+  const traffic = new Traffic("webhook");
+  const deliver = (person) => write(stack, person, traffic.message());
   await deliver(BURSTS);
   stack.resetUsage();
 
