@@ -3,7 +3,9 @@
 from uuid import uuid4
 
 import pytest
+from agents import PlayedAgent
 from harness import Chat, Stack, Subscriber
+from providers import Api
 
 # Short enough to wait for, long enough that a busy machine does not split a burst.
 POLICY = {"quietMs": "3s", "maxWaitMs": "1m"}
@@ -30,3 +32,15 @@ def new_stack():
     stack = Stack(f"lull-{uuid4().hex[:8]}")
     yield stack
     stack.delete()
+
+
+@pytest.fixture(scope="module")
+def agent():
+    with PlayedAgent() as agent:
+        yield agent
+
+
+@pytest.fixture(scope="module")
+def api():
+    with Api() as api:
+        yield api

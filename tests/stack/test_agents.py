@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from uuid import uuid4
 
 import pytest
-from agents import PlayedAgent, free_port, run_example
+from agents import free_port, run_example
 from harness import ROOT, Chat, DeployFailed, Stack, Subscriber, aws, eventually
 from harness.aws import ENDPOINT
 
@@ -45,12 +45,6 @@ def texts(outputs):
 
 def sample(name):
     return json.loads((ROOT / f"events/bus-{name}.json").read_text())
-
-
-@pytest.fixture(scope="module")
-def agent():
-    with PlayedAgent() as agent:
-        yield agent
 
 
 @pytest.fixture(scope="module")

@@ -4,22 +4,9 @@ import base64
 import json
 
 import pytest
-from agents import PlayedAgent
 from harness import ROOT, Chat, Stack, Subscriber, aws, eventually
-from providers import CONVERSATIONS, CREDENTIAL, SECRET, Api, channels, sample, sign
+from providers import CONVERSATIONS, CREDENTIAL, SECRET, channels, sample, sign
 from test_agents import signing_secret
-
-
-@pytest.fixture(scope="module")
-def api():
-    with Api() as api:
-        yield api
-
-
-@pytest.fixture(scope="module")
-def agent():
-    with PlayedAgent() as agent:
-        yield agent
 
 
 @pytest.fixture(scope="module")

@@ -41,13 +41,15 @@ class Stack:
         self.project = project
         self.outputs: dict[str, str] = {}
 
-    def deploy(self, **parameters: str | Json) -> "Stack":
-        """Creates or updates the stack from what `sam build` left."""
+    def deploy(self, template: Path | None = None, /, **parameters: str | Json) -> "Stack":
+        """Creates or updates the stack from a template, by default the one that `sam build` left."""
+        source = ["--template-file", str(template), "--config-file", str(self.project / "samconfig.toml")]
         values = {k: v if isinstance(v, str) else json.dumps(v) for k, v in parameters.items()}
         with tempfile.NamedTemporaryFile("w", suffix=".yaml") as file:
             json.dump(values, file)
             file.flush()
-            self.sam_deploy(*(["--parameter-overrides", f"file://{file.name}"] if values else []))
+            overrides = ["--parameter-overrides", f"file://{file.name}"]
+            self.sam_deploy(*(source if template else []), *(overrides if values else []))
         return self
 
     def sam_deploy(self, *arguments: str) -> None:
