@@ -128,8 +128,7 @@ Conditions:
   HasExampleAgent: !Equals [!Ref ExampleAgent, "true"]
   HasAgent: !Or [!Condition CallsAgent, !Condition HasExampleAgent]
   HasChannels: !Not [!Equals [!Ref ChannelsSecretArn, ""]]
-  RelaysSends: !Or [!Condition HasChannels, !Equals [!Ref Sends, published]]
-  HasRelay: !Or [!Condition CallsAgent, !Condition RelaysSends]
+  HasRelay: !Or [!Condition CallsAgent, !Condition HasChannels]
   BoundsRelay: !Not [!Equals [!Ref RelayConcurrency, "0"]]
   HasSubscriber: !Or [!Condition HasRelay, !Condition HasExampleAgent]
 
@@ -175,6 +174,21 @@ Resources:
       Architecture: !Ref Architecture
       Build: !Ref BuildStamp
 
+  # Once every function has a changed policy, this has the tick function take it to stored conversations.
+  PolicyPass:
+    Type: AWS::CloudFormation::CustomResource
+    DependsOn: [IngestFunction, TickFunction]
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      ServiceToken: !GetAtt CheckFunction.Arn
+      ServiceTimeout: 120
+      QueueUrl: !Ref WakeupQueue
+      Policy: !Ref Policy
+      HasAgent: !If [HasAgent, "true", "false"]
+      PolicyChanged: !GetAtt SettingsCheck.PolicyChanged
+      After: !If [HasRelay, !Ref RelayFunction, !Ref AWS::NoValue] # DependsOn takes no condition.
+
   # No function loads this. Its ARN changes with each build, which no attribute of a function does. A
   # function's version would, but Lambda refuses to publish one for code that it already has.
   BuildStamp:
@@ -193,7 +207,7 @@ Resources:
       BuildMethod: rust-cargolambda
       BuildProperties: {Binary: check}
     Properties:
-      Description: Refuses a deploy whose policy or agent is mistyped, or whose bus is missing.
+      Description: Refuses a deploy whose settings are wrong, and starts the pass that a changed policy needs.
       Role: !GetAtt CheckRole.Arn
       Timeout: 30
       LoggingConfig: {LogGroup: !Ref Logs}
@@ -215,6 +229,11 @@ Resources:
               - Effect: Allow
                 Action: events:DescribeEventBus
                 Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:*
+        - PolicyName: start-pass
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt WakeupQueue.Arn}
 
   # ---- The way in
 
@@ -488,6 +507,11 @@ Resources:
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
                 Resource: !GetAtt WakeupQueue.Arn
+        - PolicyName: apply-policy
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: dynamodb:Scan, Resource: !GetAtt Table.Arn}
 
   # ---- The way out
 
@@ -614,7 +638,7 @@ Resources:
           - !If [CallsAgent, turn, !Ref AWS::NoValue]
           - !If [CallsAgent, nudge, !Ref AWS::NoValue]
           - !If [CallsAgent, expire, !Ref AWS::NoValue]
-          - !If [RelaysSends, send, !Ref AWS::NoValue]
+          - !If [HasChannels, send, !Ref AWS::NoValue]
           - !If [HasChannels, handoff, !Ref AWS::NoValue]
         resources: [!Ref AWS::StackId]
         detail:
@@ -1103,9 +1127,9 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Condition: CallsAgent
     Properties:
-      AlarmDescription: Calls to the agent have failed or timed out for three minutes. Mend it before lull gives up on its turns.
+      AlarmDescription: The agent has kept failing the same turns for three minutes. Mend it before lull gives up on its turns.
       Namespace: lull
-      MetricName: AgentFaults
+      MetricName: RepeatedAgentFaults # A stray error is mended by the next try, and never counts.
       Dimensions: [{Name: Stack, Value: !Ref AWS::StackName}]
       Statistic: Sum
       Period: 60

@@ -1,7 +1,9 @@
-//! The custom resource that fails a deploy whose settings would lose webhooks.
+//! The stack's custom resources. One fails a deploy whose settings would lose webhooks. The other, once
+//! every function has a changed policy, starts taking it to the stored conversations.
 
 use anyhow::Context;
 use lambda_runtime::{Error, LambdaEvent, service_fn};
+use lull_aws::{Retime, RetimeQueue};
 use lull_core::Policy;
 use lull_relay::AgentUrl;
 use serde::Deserialize;
@@ -17,19 +19,33 @@ struct Request {
     request_id: String,
     logical_resource_id: String,
     physical_resource_id: Option<String>,
-    resource_properties: Settings,
+    resource_properties: Properties,
+    old_resource_properties: Option<Properties>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Settings {
+/// What is empty is not in use, or belongs to the other resource.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "PascalCase", default)]
+struct Properties {
     policy: String,
-    /// Empty when the stack makes its own.
-    #[serde(default)]
     event_bus_name: String,
-    /// Empty when there is none.
-    #[serde(default)]
     agent_url: String,
+    /// Where to start a pass over the stored conversations.
+    queue_url: String,
+    /// An agent turns the policy's replies on.
+    has_agent: String,
+    /// What the check found, for the deploy that creates the other resource and so has no past to compare.
+    policy_changed: String,
+}
+
+impl Request {
+    fn changes_policy(&self) -> bool {
+        let new = &self.resource_properties;
+        match &self.old_resource_properties {
+            Some(old) => (&old.policy, &old.has_agent) != (&new.policy, &new.has_agent),
+            None => new.policy_changed == "true",
+        }
+    }
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -39,9 +55,7 @@ async fn main() -> Result<(), Error> {
 }
 
 async fn answer(request: Request) -> Result<(), Error> {
-    // Bad settings must not block the deletion of a stack, or its rollback.
-    let verdict =
-        if request.request_type == "Delete" { Ok(()) } else { check(&request.resource_properties).await };
+    let verdict = act(&request).await;
     let response = json!({
         "Status": if verdict.is_ok() { "SUCCESS" } else { "FAILED" },
         "Reason": verdict.err().map(|error| format!("{error:#}")).unwrap_or_default(),
@@ -50,6 +64,7 @@ async fn answer(request: Request) -> Result<(), Error> {
         "StackId": request.stack_id,
         "RequestId": request.request_id,
         "LogicalResourceId": request.logical_resource_id,
+        "Data": { "PolicyChanged": request.changes_policy().to_string() },
     });
 
     // The URL is a credential, and was signed for a body without a content type.
@@ -59,7 +74,23 @@ async fn answer(request: Request) -> Result<(), Error> {
     Ok(())
 }
 
-async fn check(settings: &Settings) -> anyhow::Result<()> {
+async fn act(request: &Request) -> anyhow::Result<()> {
+    let properties = &request.resource_properties;
+    // Bad settings must not block the deletion of a stack, or its rollback.
+    if request.request_type == "Delete" {
+        return Ok(());
+    }
+    if properties.queue_url.is_empty() {
+        return check(properties).await;
+    }
+    if request.changes_policy() {
+        let queue = RetimeQueue::new(&lull_aws::lambda_config().await, properties.queue_url.clone());
+        queue.send(Retime::default()).await.context("the policy cannot be taken to stored conversations")?;
+    }
+    Ok(())
+}
+
+async fn check(settings: &Properties) -> anyhow::Result<()> {
     Policy::parse(&settings.policy).context("the Policy parameter is not valid")?;
     if !settings.agent_url.is_empty() {
         settings.agent_url.parse::<AgentUrl>().context("the AgentUrl parameter is not valid")?;
@@ -73,4 +104,30 @@ async fn check(settings: &Settings) -> anyhow::Result<()> {
         })?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    fn changes_policy(old: Value, new: Value) -> bool {
+        let request = json!({
+            "RequestType": "", "ResponseURL": "", "StackId": "", "RequestId": "", "LogicalResourceId": "",
+            "OldResourceProperties": old, "ResourceProperties": new,
+        });
+        serde_json::from_value::<Request>(request).unwrap().changes_policy()
+    }
+
+    #[test]
+    fn only_another_policy_or_agent_is_a_change() {
+        let with =
+            |policy, agent, changed| json!({ "Policy": policy, "HasAgent": agent, "PolicyChanged": changed });
+        assert!(changes_policy(with("a", "true", "true"), with("b", "true", "true")));
+        assert!(changes_policy(with("a", "true", "false"), with("a", "false", "false")));
+        assert!(!changes_policy(with("a", "true", "true"), with("a", "true", "false")));
+        assert!(changes_policy(Value::Null, with("a", "true", "true")));
+        assert!(!changes_policy(Value::Null, with("a", "true", "false")));
+    }
 }

@@ -89,6 +89,7 @@ impl Summary {
             Metric::Output(OutputKind::Turn) => self.count("Turns"),
             Metric::Output(OutputKind::Drop) => self.count("Drops"),
             Metric::AgentFault => self.count("AgentFaults"),
+            Metric::RepeatedAgentFault => self.count("RepeatedAgentFaults"),
             Metric::Conflict => self.count("Conflicts"),
             Metric::Late(by) => self.lateness.push(by.0),
             _ => {}

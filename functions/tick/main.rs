@@ -1,4 +1,4 @@
-//! Takes wake-ups from the queue, and hands them to the engine.
+//! Takes wake-ups from the queue, and the pages of a changed policy, and hands them to the engine.
 
 use std::time::{Duration, SystemTime};
 
@@ -6,7 +6,8 @@ use anyhow::Context;
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
 use futures_util::future::join_all;
 use lambda_runtime::{Error, LambdaEvent, service_fn};
-use lull_functions::log;
+use lull_aws::{Retime, RetimeQueue};
+use lull_functions::{log, setting};
 use lull_runtime::{Engine, Wakeup};
 
 /// Time kept back to report on a batch. If Lambda ended it, every record would come again.
@@ -15,38 +16,63 @@ const RESERVE: Duration = Duration::from_millis(250);
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
     log::init();
-    let engine = &lull_functions::engine(&lull_aws::lambda_config().await)?;
+    let aws = lull_aws::lambda_config().await;
+    let queue = RetimeQueue::new(&aws, setting("LULL_QUEUE_URL")?);
+    let ticker = &Ticker { engine: lull_functions::engine(&aws)?, queue };
 
     lambda_runtime::run(service_fn(|event: LambdaEvent<SqsEvent>| async move {
         let left = event.context.deadline().duration_since(SystemTime::now()).unwrap_or_default();
-        let response = run_batch(engine, &event.payload.records, left.saturating_sub(RESERVE)).await;
+        let response = ticker.run_batch(&event.payload.records, left.saturating_sub(RESERVE)).await;
         log::summarize(&event.context, None);
         Ok::<_, Error>(response)
     }))
     .await
 }
 
-/// Runs the records side by side, and names those that must come again.
-async fn run_batch(engine: &Engine, records: &[SqsMessage], limit: Duration) -> SqsBatchResponse {
-    let results = join_all(records.iter().map(|record| run_record(engine, record, limit))).await;
-
-    let mut response = SqsBatchResponse::default();
-    for (record, result) in records.iter().zip(results) {
-        if let Err(error) = result {
-            // A blank id makes Lambda retry the whole batch, which is the safe side.
-            let id = record.message_id.as_deref().unwrap_or_default();
-            tracing::error!(sqsMessageId = id, error = format!("{error:#}"), "a wake-up failed");
-            response.add_failure(id);
-        }
-    }
-    response
+struct Ticker {
+    engine: Engine,
+    queue: RetimeQueue,
 }
 
-async fn run_record(engine: &Engine, record: &SqsMessage, limit: Duration) -> anyhow::Result<()> {
-    let wakeup = Wakeup::decode(record.body.as_deref().unwrap_or_default())?;
-    let conversation = || format!("conversation {}", engine.log_reference(&wakeup.conversation));
-    let in_time = tokio::time::timeout(limit, engine.tick(&wakeup)).await;
-    in_time.context("out of time").with_context(conversation)?.with_context(conversation)
+impl Ticker {
+    /// Runs the records side by side, and names those that must come again.
+    async fn run_batch(&self, records: &[SqsMessage], limit: Duration) -> SqsBatchResponse {
+        let results = join_all(records.iter().map(|record| self.run_record(record, limit))).await;
+
+        let mut response = SqsBatchResponse::default();
+        for (record, result) in records.iter().zip(results) {
+            if let Err(error) = result {
+                // A blank id makes Lambda retry the whole batch, which is the safe side.
+                let id = record.message_id.as_deref().unwrap_or_default();
+                tracing::error!(sqsMessageId = id, error = format!("{error:#}"), "a wake-up failed");
+                response.add_failure(id);
+            }
+        }
+        response
+    }
+
+    async fn run_record(&self, record: &SqsMessage, limit: Duration) -> anyhow::Result<()> {
+        let body = record.body.as_deref().unwrap_or_default();
+        if let Some(page) = Retime::decode(body) {
+            return within(limit, self.retime(page)).await.context("applying a changed policy");
+        }
+        let wakeup = Wakeup::decode(body)?;
+        let conversation = || format!("conversation {}", self.engine.log_reference(&wakeup.conversation));
+        within(limit, async { Ok(self.engine.tick(&wakeup).await?) }).await.with_context(conversation)
+    }
+
+    /// One page is under way at a time, so the pass holds one of the queue's pollers at most.
+    async fn retime(&self, page: Retime) -> anyhow::Result<()> {
+        match self.engine.retime(page.cursor).await? {
+            None => tracing::info!(target: "lull", "the policy has reached every stored conversation"),
+            cursor => self.queue.send(Retime { cursor }).await?,
+        }
+        Ok(())
+    }
+}
+
+async fn within(limit: Duration, work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+    tokio::time::timeout(limit, work).await.context("out of time")?
 }
 
 #[cfg(test)]
@@ -96,8 +122,9 @@ mod tests {
             record("newer", r#"{"format":99}"#),
             sample(),
         ];
+        let queue = RetimeQueue::new(&lull_aws::SdkConfig::builder().build(), String::new());
 
-        let response = run_batch(&engine, &records, Duration::from_millis(20)).await;
+        let response = Ticker { engine, queue }.run_batch(&records, Duration::from_millis(20)).await;
 
         let failed: Value =
             ["stalled", "unreadable", "newer"].map(|id| json!({ "itemIdentifier": id })).into();

@@ -142,8 +142,14 @@ def test_each_build_is_checked_and_no_deploy_publishes_a_version():
     assert not of_type("AWS::Lambda::Version")
 
 
-def test_a_rollback_does_not_call_the_check():
-    assert RESOURCES["SettingsCheck"]["DeletionPolicy"] == "Retain"
+@pytest.mark.parametrize("name", of_type("AWS::CloudFormation::CustomResource"))
+def test_a_rollback_does_not_call_the_check(name):
+    assert RESOURCES[name]["DeletionPolicy"] == "Retain"
+
+
+def test_a_changed_policy_is_passed_on_only_once_every_engine_has_it():
+    waits_for = [*RESOURCES["PolicyPass"]["DependsOn"], properties("PolicyPass")["After"]["Fn::If"][1]["Ref"]]
+    assert waits_for == [name for name in FUNCTIONS if "LULL_POLICY" in json.dumps(properties(name))]
 
 
 def test_every_engine_is_told_who_answers_and_who_delivers():
@@ -259,7 +265,7 @@ def test_the_relay_reserves_no_concurrency_unless_asked_to():
 
 def test_a_failing_agent_is_reported_after_three_bad_minutes_in_a_row():
     alarm = properties("AgentFaultsAlarm")
-    assert (alarm["Namespace"], alarm["MetricName"]) == ("lull", "AgentFaults")
+    assert (alarm["Namespace"], alarm["MetricName"]) == ("lull", "RepeatedAgentFaults")
     assert alarm["Dimensions"] == properties("ErrorsAlarm")["Dimensions"]
     assert (alarm["Statistic"], alarm["Period"], alarm["Threshold"]) == ("Sum", 60, 0)
     assert alarm.get("DatapointsToAlarm", 3) == alarm["EvaluationPeriods"] == 3

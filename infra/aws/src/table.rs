@@ -19,8 +19,8 @@ use crate::client::Lazy;
 use crate::history::History;
 
 const WAITING_INDEX: &str = "waiting";
-/// Items in one step of a scan.
-const SCAN: i32 = 256;
+/// Items in one step of a scan. A tick must rewrite them all in five seconds, on a fraction of a core.
+const SCAN: i32 = 32;
 
 /// A table whose partition key is the string `id`, with time to live on `ttl`.
 ///

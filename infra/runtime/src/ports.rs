@@ -30,6 +30,8 @@ pub enum Metric {
     Output(OutputKind),
     /// A call of the agent failed or timed out.
     AgentFault,
+    /// That was at least the third in a row for one answer, and so no stray error.
+    RepeatedAgentFault,
     /// A write lost to another.
     Conflict,
     /// A timer fired this long after its deadline.

@@ -8,6 +8,8 @@ use crate::{EventId, Millis, Policy, Timestamp};
 
 /// Timeouts before giving up, unless `maxAttempts` says otherwise. Each may have cost a model run.
 const TIMEOUTS: u32 = 3;
+/// Failed offers in a row that are more than bad luck.
+const STREAK: u32 = 3;
 
 /// Why an offer got no reply.
 pub(super) enum Setback {
@@ -69,6 +71,10 @@ impl Effort {
             }
         };
         wait.filter(|_| policy.max_attempts.is_none_or(|most| self.offers() < most))
+    }
+
+    pub fn keeps_failing(self) -> bool {
+        self.offers() >= STREAK
     }
 
     fn offers(self) -> u32 {

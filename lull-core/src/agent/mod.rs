@@ -305,6 +305,7 @@ impl Exchange {
     fn retry(&mut self, mut ask: Ask, setback: Setback, step: &mut Step<'_>) -> Option<Unanswered> {
         step.chores.agent_faults += 1;
         let wait = ask.effort.suffer(&setback, ask.started, &ask.ticket.id, step);
+        step.chores.agent_keeps_failing |= ask.effort.keeps_failing();
         let Some(wait) = wait.filter(|_| ask.stage != Stage::Committed && step.policy.reply.is_some()) else {
             let error = ask.effort.explain(&setback, ask.stage == Stage::Committed);
             return ask.give_up(&error, step);

@@ -168,6 +168,8 @@ pub struct Chores {
     pub leave: Option<Leave>,
     /// Calls of the agent that failed or timed out.
     pub agent_faults: u32,
+    /// One of them was at least the third in a row for its answer.
+    pub agent_keeps_failing: bool,
     /// The conversation's clock was this far ahead, and has been set back.
     pub rewound: Option<Millis>,
 }

@@ -152,7 +152,8 @@ impl Engine {
     pub(super) fn count_decided(&self, decision: &Decision, stored: &[OutputKind]) {
         let kinds = decision.events.iter().map(Event::kind).chain(stored.iter().copied());
         let faults = (0..decision.chores.agent_faults).map(|_| Metric::AgentFault);
-        kinds.map(Metric::Output).chain(faults).for_each(|metric| self.count(metric));
+        let repeated = decision.chores.agent_keeps_failing.then_some(Metric::RepeatedAgentFault);
+        kinds.map(Metric::Output).chain(faults).chain(repeated).for_each(|metric| self.count(metric));
         if let Some(ahead) = decision.chores.rewound {
             tracing::warn!(by = %ahead, "a clock ran ahead when this conversation last changed; its timers are set back");
         }
