@@ -118,11 +118,15 @@ impl Engine {
             match self.retime_one(&id).instrument(self.span(&id)).await {
                 // It is left as it is, and whoever touches it is told.
                 Err(
-                    Error::Unreadable { .. }
+                    error @ (Error::Unreadable { .. }
                     | Error::NewerFormat { .. }
                     | Error::Refused(_)
-                    | Error::PolicyHook(_),
-                ) => Ok(()),
+                    | Error::PolicyHook(_)),
+                ) => {
+                    let (conversation, error) = (self.log_reference(&id), error.chain());
+                    tracing::warn!(conversation, error, "a conversation keeps the times that it had");
+                    Ok(())
+                }
                 result => result,
             }
         };

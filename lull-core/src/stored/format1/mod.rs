@@ -15,13 +15,15 @@ pub use self::layout::{Output, State};
 use crate::agent::{Draft, Exchange, Question};
 use crate::control::{Bot, Floor};
 use crate::conversation::Conversation;
+use crate::history::History;
 use crate::inbox::{Buffer, Burst};
 use crate::journal::{Event, Fate, Fault, Journal, Ticket, What};
-use crate::outbound::{Account, Flight, Outbound, Stage, Subject};
+use crate::outbound::{Account, Closing, Flight, Outbound, Stage, Subject};
 use crate::session::Mark;
 use crate::{Cause, EventId, Interruption, Millis, OutputKind, Timestamp, TurnReason};
 
 type Result<T> = std::result::Result<T, decode::Error>;
+/// Only for an `Option`: a field that is skipped when it is the default takes no null.
 const NULL: Option<u8> = None;
 /// What format 1 stored as `maxAttempts` when none was given.
 const DEFAULT_ATTEMPTS: u32 = 3;
@@ -145,7 +147,7 @@ fn conversation(mut old: State, journal: &Journal) -> Result<Conversation> {
     if let (None, Some(&(sequence, _, until))) = (&flight, receipts.calls.first()) {
         let id = journal.id_of(OutputKind::Send, sequence);
         let (stage, since, _) = progress(&id, sequence, until, &receipts, journal)?;
-        let batch = (Cause::Interim, NULL, [""; 0], 1, NULL, 0);
+        let batch = (Cause::Interim, NULL, [""; 0], 1, Closing::default(), 0);
         flight = Some(recast(((id, sequence, since), "", batch, stage, since, true, false))?);
     }
 
@@ -167,10 +169,10 @@ fn conversation(mut old: State, journal: &Journal) -> Result<Conversation> {
         (latest, introduced),
         floor,
         old.pace,
-        tempo.map(|minute| (minute,)),
+        (tempo.unwrap_or_default(),),
         outbound,
         link,
-        NULL,
+        History::default(),
         old.context,
         old.overrides,
         old.work,
