@@ -1,5 +1,6 @@
 """The Python and TypeScript examples, through the real OpenAI clients, against a played model."""
 
+import base64
 import json
 import os
 import socket
@@ -12,6 +13,8 @@ from importlib.metadata import version
 
 import pytest
 from agents import EXAMPLE, PATIENCE, PlayedAgent, free_port, post
+from files import Page, Storage
+from providers import channels
 from standardwebhooks import Webhook
 
 SECRET = "whsec_" + "c2VjcmV0" * 6
@@ -123,6 +126,19 @@ def test_it_offers_choices_and_books_the_one_that_is_chosen(lull, model, clinic)
     lull.say("thanks")
     assert model.asked().count(("assistant", "One moment.")) == 1
     model.says("Goodbye.")
+
+
+@pytest.mark.parametrize("status", [200, 404])
+def test_the_model_sees_a_picture_if_the_provider_still_has_it(serve, model, clinic, status):
+    picture = b"\x89PNG\r\n\x1a\n\xff\x00"
+    inline = [f"data:image/png;base64,{base64.b64encode(picture).decode()}"] if status == 200 else []
+    with Storage() as storage:
+        lull = serve(url=clinic.url, channels=channels(storage.url), history={})
+        update = storage.telegram(Page(picture, status=status), mime_type="image/png")
+        assert lull.webhook("telegram", update)[0] == 200
+        assert model.asked() == [("user", lull.next("turn")["text"], *inline)]
+        model.says("I see.")
+        assert lull.next("send")["text"] == "I see."
 
 
 def test_it_knows_of_a_reminder_from_before_the_session(lull, model):
