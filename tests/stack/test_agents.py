@@ -87,7 +87,9 @@ def test_a_message_between_two_parts_cancels_the_second(chat, agent):
     chat.post("delivered", eventId=first["id"])
 
     call = agent.call()
-    assert call.request["interrupted"] == {"sent": ["soup"], "cancelled": ["and much more"]}
+    interrupted = call.request["interrupted"]
+    assert (interrupted["sent"], interrupted["cancelled"]) == (["soup"], ["and much more"])
+    assert interrupted["reason"] == "message"
     call.answer(messages=["good", "anything else?"])
     chat.post("delivered", eventId=chat.expect("send", 2)[1]["id"])
     assert texts(chat.expect("send", 3)) == ["soup", "good", "anything else?"]
@@ -102,7 +104,7 @@ def test_an_error_is_retried_at_once_but_not_after_a_commit(chat, agent, stack):
 
     token = again.request["commit"]["token"]
     about = {"conversationId": chat.id, "eventId": again.request["id"]}
-    assert stack.post("reply", about | {"messages": []}, token).status == 401
+    assert stack.post("takeover", {"conversationId": chat.id}, token).status == 401
     assert stack.post("commit", about | {"conversationId": "another"}, token).status == 401
     assert again.commit() == "granted"
     again.respond(500)

@@ -147,9 +147,12 @@ def test_a_rollback_does_not_call_the_check(name):
     assert RESOURCES[name]["DeletionPolicy"] == "Retain"
 
 
-def test_a_changed_policy_is_passed_on_only_once_every_engine_has_it():
+def test_a_changed_policy_is_passed_on_only_once_every_writer_has_it():
     waits_for = [*RESOURCES["PolicyPass"]["DependsOn"], properties("PolicyPass")["After"]["Fn::If"][1]["Ref"]]
-    assert waits_for == [name for name in FUNCTIONS if "LULL_POLICY" in json.dumps(properties(name))]
+    roles = {name: properties(properties(name)["Role"]["Fn::GetAtt"][0]) for name in FUNCTIONS}
+    assert waits_for == [
+        name for name in FUNCTIONS if {"Ref": "EngineAccess"} in roles[name]["ManagedPolicyArns"]
+    ]
 
 
 def test_every_engine_is_told_who_answers_and_who_delivers():
