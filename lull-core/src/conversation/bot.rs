@@ -98,7 +98,7 @@ impl Conversation {
     pub(super) fn claim(&mut self, claim: &Claim, step: &mut Step<'_>) -> Status {
         let id = &claim.event_id;
         let is_send = matches!(step.journal.resolve(id), Some((OutputKind::Send, _)));
-        if is_send || self.outbound.in_flight() == Some(id) {
+        if is_send || self.outbound.in_hand().any(|part| part == id) {
             return self.outbound.claim(id, step);
         }
         let live = self.floor.bot_mut().and_then(|bot| bot.exchange.claim(claim, step));

@@ -4,14 +4,14 @@ use super::Conversation;
 use crate::alias::{Link, Parcel};
 use crate::control::{Bot, Floor};
 use crate::journal::Step;
-use crate::outbound::{Batch, Stop};
+use crate::outbound::{Origin, Stop};
 use crate::{ConversationId, DropReason, EventId, Policy, Status, Timestamp};
 
 impl Conversation {
     /// The outputs that would go along, if this turned out to be an alias.
     pub fn outputs_in_hand(&self) -> Vec<EventId> {
         let asked = self.bot().and_then(|bot| bot.exchange.awaited()).map(|(id, _)| id);
-        asked.into_iter().chain(self.outbound.in_flight()).cloned().collect()
+        asked.into_iter().chain(self.outbound.in_hand()).cloned().collect()
     }
 
     pub(super) fn renew_link(&mut self, step: &mut Step<'_>) {
@@ -76,7 +76,7 @@ impl Conversation {
             }
         }
         if self.bot().is_none() {
-            self.outbound.stop(Stop::Takeover, Batch::is_by_bot, step);
+            self.outbound.stop(Stop::Takeover, Origin::is_by_bot, step);
         }
     }
 

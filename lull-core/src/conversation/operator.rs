@@ -7,7 +7,7 @@ use crate::control::{Bot, Pause, Tempo, Wish};
 use crate::history::Happening;
 use crate::inbox::{Keep, Note};
 use crate::journal::Step;
-use crate::outbound::{Batch, Closing, Stop};
+use crate::outbound::{Batch, Closing, Origin, Stop};
 use crate::stored::is_default;
 use crate::{
     Cause, DropReason, Outgoing, Overrides, PauseReason, Policy, Role, Speaker, Status, Takeover, TurnReason,
@@ -38,7 +38,7 @@ impl Conversation {
     pub(super) fn pause(&mut self, pause: Pause, step: &mut Step<'_>) {
         let bot = self.floor.give(pause, &step.policy);
         self.sessions.stop_nudging();
-        self.outbound.stop(Stop::Takeover, Batch::is_by_bot, step);
+        self.outbound.stop(Stop::Takeover, Origin::is_by_bot, step);
         if let Some(bot) = bot {
             self.dismiss(bot, DropReason::Paused, step);
         }
@@ -109,7 +109,7 @@ impl Conversation {
             return;
         }
         self.sessions.stop_nudging();
-        self.outbound.stop(Stop::Barred, |batch| consent.bar(batch.is_prompted()).is_some(), step);
+        self.outbound.stop(Stop::Barred, |origin| consent.bar(origin.prompted).is_some(), step);
         let Some(bot) = self.floor.bot_mut() else { return };
         bot.exchange.close_prompt(step);
         if let Some(reason) = consent.drops() {

@@ -6,7 +6,7 @@ use crate::history::Happening;
 use crate::id::Key;
 use crate::inbox::{Keep, Note, Received};
 use crate::journal::Step;
-use crate::outbound::{Batch, Stop};
+use crate::outbound::{Origin, Stop};
 use crate::{DropReason, Groups, Incoming, Role, Status};
 
 impl Conversation {
@@ -80,7 +80,7 @@ impl Conversation {
         if let Some(bot) = self.floor.bot_mut() {
             bot.exchange.close_prompt(step);
         }
-        self.outbound.stop(Stop::Message, Batch::is_by_bot, step);
+        self.outbound.stop(Stop::Message, Origin::is_by_bot, step);
         self.react(step);
     }
 

@@ -39,6 +39,21 @@ pub(crate) struct Subject {
     pub session: Mark,
 }
 
+/// What decides whether a part may still go out.
+#[derive(Clone, Copy, Debug, PartialEq, Encode, Decode)]
+pub(crate) struct Origin {
+    #[n(0)]
+    pub cause: Cause,
+    #[n(1)]
+    pub prompted: bool,
+}
+
+impl Origin {
+    pub fn is_by_bot(self) -> bool {
+        matches!(self.cause, Cause::Reply | Cause::Interim | Cause::Fallback)
+    }
+}
+
 /// What follows a reply.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Encode, Decode)]
 pub(crate) struct Closing {
@@ -78,12 +93,8 @@ impl Batch {
         Self { cause, answers, count: parts.len(), parts: parts.into(), closing, stop: None, reported: false }
     }
 
-    pub(super) fn empty(cause: Cause) -> Self {
-        Self::new(cause, None, Vec::new(), Closing::default())
-    }
-
-    pub fn is_by_bot(&self) -> bool {
-        matches!(self.cause, Cause::Reply | Cause::Interim | Cause::Fallback)
+    pub(super) fn origin(&self) -> Origin {
+        Origin { cause: self.cause, prompted: self.is_prompted() }
     }
 
     /// Whether the person asked for it, or a human is talking to them.
@@ -97,7 +108,7 @@ impl Batch {
 
     /// Whether somebody counts on it going out.
     pub(super) fn is_owed(&self) -> bool {
-        self.answers_turn() || !self.is_by_bot()
+        self.answers_turn() || !self.origin().is_by_bot()
     }
 
     /// The era whose next turn must hear if the agent's words are lost.

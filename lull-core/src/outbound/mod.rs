@@ -13,7 +13,7 @@ use minicbor::{Decode, Encode};
 
 pub(crate) use self::account::Account;
 use self::account::Reach;
-pub(crate) use self::batch::{Announcement, Batch, Closing, Stop, Subject};
+pub(crate) use self::batch::{Announcement, Batch, Closing, Origin, Stop, Subject};
 pub(crate) use self::choices::Choices;
 pub(crate) use self::flight::{Flight, Stage};
 use self::receipts::Receipts;
@@ -24,8 +24,7 @@ use crate::journal::{Fate, Fault, Notice, Step};
 use crate::session::Era;
 use crate::stored::is_default;
 use crate::{
-    Cause, Content, EventId, FailureReason, Interruption, Millis, OutputKind, Policy, Refusal, Reply,
-    Timestamp, limits,
+    Cause, Content, EventId, FailureReason, Interruption, Millis, Policy, Refusal, Reply, Timestamp, limits,
 };
 
 /// Parts left behind that can still be claimed. An older one is refused.
@@ -52,12 +51,13 @@ pub(crate) struct Outbound {
 }
 
 /// A part that the queue has moved on from, and that a subscriber may still send.
-#[derive(Clone, Copy, Debug, PartialEq, Encode, Decode)]
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
 struct Loose {
+    /// An alias may have numbered it.
     #[n(0)]
-    sequence: u64,
+    id: EventId,
     #[n(1)]
-    cause: Cause,
+    origin: Origin,
 }
 
 impl Outbound {
@@ -97,8 +97,9 @@ impl Outbound {
         self.flight_of(id).is_some_and(|flight| flight.is_calling() || flight.awaits_relay(policy))
     }
 
-    pub fn in_flight(&self) -> Option<&EventId> {
-        self.flight.as_ref().map(|flight| &flight.ticket.id)
+    /// The parts that can be claimed or settled.
+    pub fn in_hand(&self) -> impl Iterator<Item = &EventId> {
+        self.loose.iter().map(|loose| &loose.id).chain(self.flight.iter().map(|flight| &flight.ticket.id))
     }
 
     fn flight_of(&self, id: &EventId) -> Option<&Flight> {
@@ -191,7 +192,7 @@ impl Outbound {
     fn leave_loose(&mut self, mut flight: Flight, step: &mut Step<'_>) {
         self.say(&mut flight, None, false, step);
         self.account.keep();
-        self.loose.push(Loose { sequence: flight.ticket.sequence, cause: flight.batch.cause });
+        self.loose.push(Loose { id: flight.ticket.id, origin: flight.batch.origin() });
         self.loose.drain(..self.loose.len().saturating_sub(LOOSE));
         self.queue.push_front(flight.batch);
     }
@@ -254,23 +255,22 @@ impl Outbound {
     }
 
     /// Cancels what has not gone out of the batches that `applies` picks.
-    pub fn stop(&mut self, stop: Stop, applies: impl Fn(&Batch) -> bool, step: &mut Step<'_>) {
+    pub fn stop(&mut self, stop: Stop, applies: impl Fn(Origin) -> bool, step: &mut Step<'_>) {
         let flying = self.flight.as_mut().map(|flight| &mut flight.batch);
-        for batch in flying.into_iter().chain(&mut self.queue).filter(|batch| applies(batch)) {
+        for batch in flying.into_iter().chain(&mut self.queue).filter(|batch| applies(batch.origin())) {
             batch.halt(stop, step);
         }
         if stop != Stop::Message {
-            for Loose { sequence, .. } in
-                self.loose.extract_if(.., |loose| applies(&Batch::empty(loose.cause)))
-            {
-                let id = step.journal.id_of(OutputKind::Send, sequence);
+            for Loose { id, .. } in self.loose.extract_if(.., |loose| applies(loose.origin)) {
                 step.journal.record(&id, Fate::Withdrawn);
                 if self.account.revoke(id.key(), Reach::Unsure, &step.policy).is_some() {
                     self.account.interrupt(self.account.era(), stop.into());
                 }
             }
         }
-        if let Some(flight) = self.flight.take_if(|flight| applies(&flight.batch) && !flight.is_calling()) {
+        if let Some(flight) =
+            self.flight.take_if(|flight| applies(flight.batch.origin()) && !flight.is_calling())
+        {
             self.recall(*flight, stop, step);
         }
     }
@@ -376,6 +376,8 @@ impl Outbound {
             self.choices = std::mem::take(&mut other.choices);
         }
         self.account.restore(other.account.moved_to(era));
+        self.loose.splice(..0, other.loose);
+        self.loose.drain(..self.loose.len().saturating_sub(LOOSE));
         let flying = other.flight.as_mut().map(|flight| &mut flight.batch);
         flying.into_iter().chain(&mut other.queue).for_each(|batch| batch.move_to(era));
         other.queue.append(&mut self.queue);
@@ -389,6 +391,7 @@ impl Outbound {
                 let error = "the person's two ids were joined while the part was being sent";
                 self.fail(*flight, Reach::Unsure, error, step);
             }
+            (true, Stage::Offered) if flight.said => self.leave_loose(*flight, step),
             (true, _) if flight.said => self.queue.push_front(flight.batch),
             (true, _) => self.queue.push_front(flight.into_batch()),
         }

@@ -1,7 +1,7 @@
 //! How the part in flight is claimed and settled: by a subscriber, by the relay, and by the provider's word.
 
 use super::receipts::{Heard, Report};
-use super::{Flight, Loose, Outbound, Reach, Stage, Stop, gist};
+use super::{Flight, Loose, Origin, Outbound, Reach, Stage, Stop, gist};
 use crate::host::{Outcome, Taken};
 use crate::id::Key;
 use crate::journal::{Fate, Fault, Notice, Step, What};
@@ -12,9 +12,8 @@ impl Outbound {
         self.flight.take_if(|flight| flight.ticket.id == *id && wanted(flight)).map(|flight| *flight)
     }
 
-    fn loose_index(&self, id: &EventId, step: &Step<'_>) -> Option<usize> {
-        let (_, sequence) = step.journal.resolve(id).filter(|(kind, _)| *kind == OutputKind::Send)?;
-        self.loose.iter().position(|loose| loose.sequence == sequence)
+    fn loose_index(&self, id: &EventId) -> Option<usize> {
+        self.loose.iter().position(|loose| loose.id == *id)
     }
 
     /// A part is granted once, even to one claimant, whose retry cannot know whether its first try sent it.
@@ -24,7 +23,7 @@ impl Outbound {
             flight.stage = Stage::Claimed;
             self.say(&mut flight, None, false, step);
             self.flight = Some(Box::new(flight));
-        } else if let Some(index) = self.loose_index(id, step) {
+        } else if let Some(index) = self.loose_index(id) {
             self.loose.remove(index);
             self.overtake_loose(index, step);
             step.journal.record(id, Fate::Claimed(0));
@@ -41,8 +40,7 @@ impl Outbound {
 
     /// A later part is going out, so that many earlier ones no longer may.
     fn overtake_loose(&mut self, count: usize, step: &mut Step<'_>) {
-        for Loose { sequence, cause } in self.loose.drain(..count).collect::<Vec<_>>() {
-            let id = step.journal.id_of(OutputKind::Send, sequence);
+        for Loose { id, origin: Origin { cause, .. } } in self.loose.drain(..count).collect::<Vec<_>>() {
             step.journal.record(&id, Fate::Withdrawn);
             self.fail_late(
                 id,
@@ -68,7 +66,7 @@ impl Outbound {
             self.replay_early(step);
             return Status::Accepted;
         }
-        let loose = self.loose_index(&id, step).map(|index| self.loose.remove(index));
+        let loose = self.loose_index(&id).map(|index| self.loose.remove(index));
         let is_send = step.journal.resolve(&id).is_some_and(|(kind, _)| kind == OutputKind::Send);
         if loose.is_none() && !matches!(step.journal.fate(&id), Some(Fate::Claimed(_)) if is_send) {
             return if is_send { step.journal.repeat_or_stale(&id) } else { Status::Stale };
@@ -76,7 +74,7 @@ impl Outbound {
         step.journal.record(&id, Fate::Settled);
         // An error is reported even after the queue has moved on, so that none is silent.
         if let Some(error) = error {
-            self.fail_late(id, loose.is_some_and(|loose| loose.cause == Cause::Reply), &error, step);
+            self.fail_late(id, loose.is_some_and(|loose| loose.origin.cause == Cause::Reply), &error, step);
         }
         Status::Accepted
     }
