@@ -104,6 +104,8 @@ impl Conversation {
         };
 
         let status = self.dispatch(input, base, step);
+        let is_recalled = relay.is_some_and(|(caller, _)| self.outbound.renew_leave(caller, step));
+        let status = if is_recalled && status == Status::Granted { Status::Stale } else { status };
         let took_effect =
             !matches!(status, Status::Duplicate | Status::Stale | Status::Refused | Status::Ignored);
         if took_effect && counts {

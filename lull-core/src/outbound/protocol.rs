@@ -89,6 +89,27 @@ impl Outbound {
         Status::Granted
     }
 
+    /// The relay has no call open while it talks to lull, so its leave begins afresh, unless the part has
+    /// been stopped. That may have happened while an earlier answer was lost. Says whether it has.
+    pub fn renew_leave(&mut self, caller: u64, step: &mut Step<'_>) -> bool {
+        let Some(mut flight) = self.flight.take_if(|flight| flight.is_called_by(caller)) else {
+            return false;
+        };
+        // A message lets a long part finish, once it has begun.
+        let stop = flight.batch.stop.filter(|stop| *stop != Stop::Message || flight.piece == 0);
+        match stop {
+            Some(stop) => {
+                self.recall(*flight, stop, step);
+                self.replay_early(step);
+            }
+            None => {
+                flight.enter(Stage::Calling { caller, graces: 0 }, step.now);
+                self.flight = Some(flight);
+            }
+        }
+        stop.is_some()
+    }
+
     /// Claims for the relay the part that this very step has announced, if there is one.
     pub fn call_next(&mut self, caller: u64, step: &mut Step<'_>) {
         let flight = self.flight.as_ref().filter(|flight| flight.awaits_relay(&step.policy));
