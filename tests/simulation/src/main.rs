@@ -14,7 +14,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         _ => return Err(USAGE.into()),
     };
     let tally = if let Some((first, end)) = seeds.split_once("..") {
-        explore(mode, first.parse()?..end.parse()?)?
+        explore(mode, first.parse()?..end.parse()?).map_err(|broken| {
+            eprintln!("{broken}");
+            "a promise was broken"
+        })?
     } else {
         let story = Story { trace: true, ..Story::draw(mode, seeds.parse()?) };
         println!("{:?}\n{:?}", story.policy, story.weather);

@@ -7,10 +7,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
 
 use lull_core::{Millis, Timestamp};
-use lull_runtime::{Cause, Clock, Engine, Stamp, Wakeup, async_trait};
+use lull_runtime::{Cause, Clock, Engine, Meter, Metric, Stamp, Wakeup, async_trait};
 
+use crate::judge::ensure;
 use crate::world::World;
-use crate::{Fault, Shared};
+use crate::{Fault, Service, Shared};
 
 #[derive(Clone)]
 pub struct Process {
@@ -20,6 +21,9 @@ pub struct Process {
     /// Of the wake-up that it was started for.
     pub tag: Option<Stamp>,
     pub life: Arc<Life>,
+    /// It only reads, for the judge, and meets no weather.
+    pub is_observer: bool,
+    born: Timestamp,
     skew: i64,
 }
 
@@ -34,17 +38,22 @@ impl Process {
     pub fn start(world: &Arc<World>, tag: Option<Stamp>) -> Self {
         let most = world.story.weather.skew.0;
         let skew = world.number(0..=2 * most).cast_signed() - most.cast_signed();
-        Self { world: world.clone(), id: world.number(0..=u64::MAX), tag, life: Arc::default(), skew }
+        Self { id: world.number(0..=u64::MAX), tag, is_observer: false, skew, ..Self::observer(world) }
+    }
+
+    pub fn observer(world: &Arc<World>) -> Self {
+        let (life, born) = (Arc::default(), world.now());
+        Self { world: world.clone(), id: 0, tag: None, life, is_observer: true, born, skew: 0 }
     }
 
     pub fn engine(&self) -> Engine {
         let this = Arc::new(self.clone());
-        let engine = Engine::new(this.clone(), this.clone(), this.clone(), self.world.story.policy);
-        engine.with_clock(this).with_seed(self.id)
+        let engine = Engine::new(this.clone(), this.clone(), this.clone(), self.world.story.policy.clone());
+        engine.with_meter(this.clone()).with_clock(this).with_seed(self.id)
     }
 
     pub fn is_dead(&self) -> bool {
-        self.life.over.load(Ordering::Relaxed)
+        self.life.over.load(Ordering::Relaxed) || self.world.was_down(Service::Lull, self.born)
     }
 
     pub fn kill(&self) {
@@ -86,7 +95,9 @@ impl Process {
     async fn travel(&self) {
         let world = &self.world;
         if world.strikes(Fault::Stall) {
-            world.suffer(world.a_while(Millis::seconds(45))).await;
+            let stall = world.a_while(Millis::seconds(45));
+            world.log.lock().mishaps.push((world.now(), world.now() + stall));
+            world.suffer(stall).await;
         }
         let (shortest, longest) = world.story.weather.latency;
         self.sleep(Millis(world.number(shortest.0..=longest.0))).await;
@@ -110,6 +121,16 @@ impl Clock for Process {
         self.world.agenda.sleep(duration).await;
         if self.is_dead() {
             pending().await
+        }
+    }
+}
+
+impl Meter for Process {
+    fn record(&self, metric: Metric) {
+        if let Metric::Late(late) = metric {
+            let (now, mut log) = (self.world.now(), self.world.log.lock());
+            let in_time = now <= log.allowance(Timestamp(now.0 - late.0));
+            log.note(ensure(in_time, "a timer was left to a later wake-up"));
         }
     }
 }

@@ -7,7 +7,7 @@ use lull_core::Millis;
 use lull_runtime::{Cause, Clock, Wakeup, Wakeups, async_trait};
 
 use crate::agenda::START;
-use crate::model::ensure;
+use crate::judge::ensure;
 use crate::process::Process;
 use crate::world::World;
 use crate::{Fault, Safeguard};
@@ -62,7 +62,7 @@ async fn carry(world: Arc<World>, wakeup: Wakeup, mut delay: Millis) {
     *world.in_flight.lock() += 1;
     let in_flight = *world.in_flight.lock();
     world.tally.lock().note_in_flight(in_flight);
-    world.referee.lock().note(ensure(in_flight <= SWARM, "wake-ups multiplied"));
+    world.log.lock().note(ensure(in_flight <= SWARM, "wake-ups multiplied"));
 
     let message = Arc::new(Message { wakeup, acknowledged: AtomicBool::new(false) });
     if world.strikes(Fault::Early) {

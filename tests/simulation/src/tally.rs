@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::Fault;
+use lull_core::{Body, Output};
+
+use crate::{Fault, Service};
 
 /// What happened in a run, or in many.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -25,6 +27,12 @@ pub struct Tally {
     pub publishes: u64,
     /// Outputs that reached the bus, by type, leaving out repeats.
     pub outputs: BTreeMap<&'static str, u64>,
+    /// What those outputs showed: each cause of a part, and each reason for a failure or an interruption.
+    pub sights: BTreeMap<String, u64>,
+    /// Messages that the provider took.
+    pub taken: u64,
+    /// Outages that began.
+    pub outages: BTreeMap<Service, u64>,
     /// Faults that struck.
     pub faults: BTreeMap<Fault, u64>,
 }
@@ -35,14 +43,30 @@ impl Tally {
         self.reads + self.writes + self.wakeups + self.publishes
     }
 
+    pub(crate) fn note_output(&mut self, output: &Output) {
+        *self.outputs.entry(output.body.kind().name()).or_default() += 1;
+        let sight = match &output.body {
+            Body::Send(part) => format!("send: {:?}", part.cause),
+            Body::Failure(failure) => format!("failure: {:?}", failure.reason),
+            Body::Drop(dropped) => format!("drop: {:?}", dropped.reason),
+            Body::Turn(turn) => match &turn.interrupted {
+                Some(interrupted) => format!("interrupted: {:?}", interrupted.reason),
+                None if turn.supersedes.is_some() => "supersedes".into(),
+                None => return,
+            },
+            _ => return,
+        };
+        *self.sights.entry(sight).or_default() += 1;
+    }
+
     pub(crate) fn note_in_flight(&mut self, in_flight: u64) {
         self.most_in_flight = self.most_in_flight.max(in_flight);
     }
 
-    /// Every wake-up has a cause: an input, an output, a fault or a lost race. Many more, and they breed.
-    pub(crate) fn wakeups_are_bounded(&self) -> bool {
+    /// Every wake-up has a cause: an input, a call, an output, a fault or a lost race. Many more, and they breed.
+    pub(crate) fn wakeups_are_bounded(&self, calls: u64) -> bool {
         let (outputs, faults) = (self.outputs.values().sum::<u64>(), self.faults.values().sum::<u64>());
-        self.wakeups <= 4 * (self.requests + outputs + faults + self.conflicts) + 10
+        self.wakeups <= 4 * (self.requests + calls + outputs + faults + self.conflicts) + 10
     }
 
     pub(crate) fn add(&mut self, other: &Self) {
@@ -51,6 +75,12 @@ impl Tally {
         self.writes += other.writes;
         self.conflicts += other.conflicts;
         self.fences += other.fences;
+        self.taken += other.taken;
+        other
+            .sights
+            .iter()
+            .for_each(|(sight, count)| *self.sights.entry(sight.clone()).or_default() += count);
+        other.outages.iter().for_each(|(service, count)| *self.outages.entry(*service).or_default() += count);
         self.wakeups += other.wakeups;
         self.publishes += other.publishes;
         self.note_in_flight(other.most_in_flight);

@@ -1,7 +1,9 @@
 //! What goes wrong, and how often.
 
 use fastrand::Rng;
-use lull_core::Millis;
+use lull_core::{Millis, Timestamp};
+
+use crate::agenda::START;
 
 /// One way for the outside to misbehave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,11 +36,55 @@ pub enum Fault {
     DeadLetter,
     /// The table gets round to removing a record whose TTL has passed.
     Removal,
+    /// The agent answers with an error.
+    AgentError,
+    /// The agent never answers.
+    AgentHang,
+    /// The provider asks for fewer calls.
+    RateLimit,
+    /// The provider will never take a message.
+    Refusal,
+    /// The provider does not answer, and may have taken the message.
+    NoAnswer,
+    /// The provider takes a message, and reports later that it failed.
+    Bounce,
+    /// A subscriber leaves out a step.
+    Careless,
+}
+
+/// Something that can be down.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Service {
+    /// Every call of it fails at once.
+    Agent,
+    /// It cannot be reached.
+    Provider,
+    /// Every read and write fails.
+    Store,
+    /// Every process dies, and none starts until it is over.
+    Lull,
+}
+
+/// A stretch in which a service is down, counted from the start.
+#[derive(Clone, Copy, Debug)]
+pub struct Outage {
+    /// What is down.
+    pub service: Service,
+    /// When it goes.
+    pub from: Millis,
+    /// When it is back.
+    pub until: Millis,
+}
+
+impl Outage {
+    pub(crate) fn overlaps(&self, from: Timestamp, until: Timestamp) -> bool {
+        START + self.from <= until && from < START + self.until
+    }
 }
 
 impl Fault {
     /// Every fault.
-    pub const ALL: [Self; 14] = [
+    pub const ALL: [Self; 21] = [
         Self::CrashBefore,
         Self::CrashAfter,
         Self::Throttle,
@@ -53,11 +99,27 @@ impl Fault {
         Self::LostAcknowledgement,
         Self::DeadLetter,
         Self::Removal,
+        Self::AgentError,
+        Self::AgentHang,
+        Self::RateLimit,
+        Self::Refusal,
+        Self::NoAnswer,
+        Self::Bounce,
+        Self::Careless,
     ];
+
+    /// Whether it strikes a process, in any of its calls.
+    pub(crate) fn strikes_calls(self) -> bool {
+        self <= Self::Stall
+    }
 
     /// Calls are several times as many as wake-ups, so their faults must be rarer for anything to get done.
     fn rates(self) -> [f32; 3] {
-        if self <= Self::Stall { [0.005, 0.02, 0.08] } else { [0.05, 0.2, 0.4] }
+        match self {
+            _ if self.strikes_calls() => [0.005, 0.02, 0.08],
+            Self::Refusal | Self::NoAnswer | Self::Bounce | Self::Careless => [0.02, 0.1, 0.2],
+            _ => [0.05, 0.2, 0.4],
+        }
     }
 }
 
@@ -66,6 +128,8 @@ impl Fault {
 pub struct Weather {
     /// The chance of each of [`Fault::ALL`], each time that it could strike.
     pub rates: [f32; Fault::ALL.len()],
+    /// What is down, and when.
+    pub outages: Vec<Outage>,
     /// How far a process's clock may be off, either way.
     pub skew: Millis,
     /// The shortest and longest time that each leg of a call takes.
@@ -74,17 +138,23 @@ pub struct Weather {
 
 impl Default for Weather {
     fn default() -> Self {
-        Self { rates: Default::default(), skew: Millis(0), latency: (Millis(5), Millis(5)) }
+        Self {
+            rates: Default::default(),
+            outages: Vec::new(),
+            skew: Millis(0),
+            latency: (Millis(5), Millis(5)),
+        }
     }
 }
 
 impl Weather {
     /// Each story gets only some of the faults, since one fault often hides what another would show.
     pub fn draw(rng: &mut Rng) -> Self {
-        let share = crate::pick(rng, [0.0, 0.2, 0.5, 0.5, 0.8, 1.0]);
+        let share = crate::pick(rng, [0.0, 0.1, 0.2, 0.5, 0.5, 0.8, 1.0]);
         let rate = |fault: Fault| if rng.f32() < share { crate::pick(rng, fault.rates()) } else { 0.0 };
         Self {
             rates: Fault::ALL.map(rate),
+            outages: Vec::new(),
             skew: Millis(crate::pick(rng, [0, 0, 50, 900, 4_000])),
             latency: (Millis(0), Millis(crate::pick(rng, [3, 20, 20, 100, 600]))),
         }
@@ -95,13 +165,5 @@ impl Weather {
     pub fn with(mut self, fault: Fault, rate: f32) -> Self {
         self.rates[fault as usize] = rate;
         self
-    }
-
-    /// How long after its time, or after the last fault has blown over, a step may still be taken.
-    pub(crate) fn grace(&self) -> Millis {
-        let fair = self.rates.iter().all(|rate| *rate == 0.0);
-        // A backstop takes 3 s, and a writer that was fenced puts its wake-up off by seconds.
-        let recovery = if fair { 1_000 } else { 10_000 };
-        Millis(recovery + 4 * self.skew.0 + 60 * self.latency.1.0)
     }
 }

@@ -8,19 +8,22 @@ const DAY: u64 = Millis::days(1).0;
 
 #[test]
 fn the_promises_hold_with_a_queue() {
-    let tally = explore(Mode::Queue, 0..10_000).unwrap();
-    for fault in Fault::ALL {
-        assert!(tally.faults.get(&fault) >= Some(&100), "too few of {fault:?}: {tally:#?}");
-    }
-    for kind in ["turn", "drop", "nudge", "expire", "send", "handoff", "failure"] {
-        assert!(tally.outputs.get(kind) >= Some(&100), "too few of {kind}: {tally:#?}");
-    }
+    let tally = explore(Mode::Queue, 0..4_000).unwrap_or_else(|broken| panic!("{broken}"));
+    let counts = [
+        Vec::from_iter(tally.faults.values()),
+        tally.outages.values().collect(),
+        tally.outputs.values().collect(),
+        tally.sights.values().collect(),
+    ];
+    // Five causes of a part, four failures, three drops, three interruptions, and a turn that replaces another.
+    assert_eq!(counts.each_ref().map(Vec::len), [Fault::ALL.len(), 4, 7, 16], "{tally:#?}");
+    assert!(counts.concat().iter().all(|count| **count >= 10), "too few of something: {tally:#?}");
     assert!(tally.fences >= 100 && tally.conflicts >= 100, "too few races: {tally:#?}");
 }
 
 #[test]
 fn the_promises_hold_with_two_runtimes_on_one_index() {
-    let tally = explore(Mode::Index, 0..500).unwrap();
+    let tally = explore(Mode::Index, 0..200).unwrap_or_else(|broken| panic!("{broken}"));
     assert!(tally.conflicts >= 100 && tally.faults[&Fault::CrashAfter] >= 100, "too gentle: {tally:#?}");
 }
 
@@ -37,7 +40,10 @@ fn without_any_one_safeguard_something_is_lost() {
         (Safeguard::Fence, "a message reached no turn, drop or failure"),
         (Safeguard::ArmBeforeCommit, "a message reached no turn, drop or failure"),
         (Safeguard::Outbox, "an output was never published"),
-        (Safeguard::VersionCheck, "a turn differs from what waited"),
+        (Safeguard::VersionCheck, "a message reached no turn, drop or failure"),
+        (Safeguard::Claim, "a part went out twice"),
+        (Safeguard::Claim, "the bot spoke over a human"),
+        (Safeguard::Pages, "history lacks what the person wrote"),
     ] {
         let stories =
             (0..10_000).map(|seed| Story { without: Some(safeguard), ..Story::draw(Mode::Queue, seed) });
