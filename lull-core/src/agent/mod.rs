@@ -16,6 +16,8 @@ use crate::{Claim, EventId, Fail, FailureReason, Millis, Policy, Status, Timesta
 
 /// How long lull's relay has to claim an output, before it is announced again in case it was lost.
 pub(crate) const PICK_UP: Millis = Millis::seconds(30);
+/// How much longer the relay is waited for, once the store is seen to be up. It retries sooner.
+pub(crate) const GRACE: Millis = Millis::seconds(4);
 
 /// One question at a time.
 #[derive(Clone, Debug, Default, PartialEq, Encode, Decode)]
@@ -354,6 +356,11 @@ impl Exchange {
                 step.journal.record(&ask.ticket.id, Fate::Withdrawn);
                 return None;
             }
+            Stage::Committed if ask.deserves_grace(step) => {
+                ask.since = ask.since + (step.now + GRACE - (ask.since + policy.timeout_ms));
+                *self = Self::Asking(Box::new(ask));
+                return None;
+            }
             Stage::Resting(_) => ask.started = step.now,
             _ if !ask.awaits_relay(&step.policy) => return self.retry(ask, Setback::Timeout, step),
             _ if ask.since - ask.started >= policy.patience_ms => {
@@ -431,6 +438,15 @@ impl Exchange {
 }
 
 impl Ask {
+    /// A timer that fires late follows an outage, which may be all that has held up the relay's answer.
+    fn deserves_grace(&self, step: &Step<'_>) -> bool {
+        let policy = step.policy.replies();
+        let is_late = step.now - (self.since + policy.timeout_ms) > Millis::seconds(1);
+        is_carried(&step.policy)
+            && is_late
+            && step.now - (self.started + policy.timeout_ms) <= policy.patience_ms
+    }
+
     fn awaits_relay(&self, policy: &Policy) -> bool {
         self.stage == Stage::Offered && is_carried(policy)
     }

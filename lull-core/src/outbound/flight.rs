@@ -3,7 +3,7 @@
 use minicbor::{Decode, Encode};
 
 use super::{Batch, gist};
-use crate::agent::PICK_UP;
+use crate::agent::{GRACE, PICK_UP};
 use crate::host::Leave;
 use crate::id::{Key, fingerprint};
 use crate::journal::{Event, Fault, Step, Ticket, What};
@@ -12,8 +12,7 @@ use crate::{Content, Millis, Policy, Timestamp};
 
 /// How long a call may stay open. The relay gives up on a provider well before this.
 const CALL_TIME: Millis = Millis::seconds(30);
-/// How much longer its report is waited for, once the store is seen to be up. The relay retries sooner.
-const GRACE: Millis = Millis::seconds(4);
+/// How often its report is waited for a little longer.
 const GRACES: u8 = 4;
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
