@@ -103,6 +103,11 @@ impl Flight {
         matches!(self.stage, Stage::Calling { .. })
     }
 
+    /// Whether some of it may be with the provider, so that it cannot go back to the queue.
+    pub(super) fn has_begun(&self) -> bool {
+        self.is_calling() || self.piece > 0
+    }
+
     pub(super) fn is_called_by(&self, who: u64) -> bool {
         matches!(self.stage, Stage::Calling { caller, .. } if caller == who)
     }

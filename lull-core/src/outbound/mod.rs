@@ -380,13 +380,18 @@ impl Outbound {
         self.loose.drain(..self.loose.len().saturating_sub(LOOSE));
         let flying = other.flight.as_mut().map(|flight| &mut flight.batch);
         flying.into_iter().chain(&mut other.queue).for_each(|batch| batch.move_to(era));
+        if other.flight.as_ref().is_some_and(|theirs| theirs.has_begun())
+            && let Some(own) = self.flight.take_if(|own| !own.has_begun() && !own.said)
+        {
+            self.queue.push_front(own.into_batch());
+        }
         other.queue.append(&mut self.queue);
         self.queue = other.queue;
 
         let Some(flight) = other.flight else { return };
         match (self.flight.is_some(), flight.stage) {
             (false, _) => self.flight = Some(flight),
-            (true, Stage::Calling { .. }) => {
+            (true, _) if flight.has_begun() => {
                 self.receipts.expect_unnamed(flight.echo());
                 let error = "the person's two ids were joined while the part was being sent";
                 self.fail(*flight, Reach::Unsure, error, step);
