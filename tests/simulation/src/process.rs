@@ -81,7 +81,7 @@ impl Process {
         if world.strikes(Fault::LateEffect) {
             let this = self.clone();
             world.agenda.spawn(async move {
-                this.world.suffer(this.world.a_while(Millis::seconds(20))).await;
+                this.world.hold_up(Millis::seconds(20)).await;
                 effect(&this);
             });
             return Err("timed out".into());
@@ -95,9 +95,7 @@ impl Process {
     async fn travel(&self) {
         let world = &self.world;
         if world.strikes(Fault::Stall) {
-            let stall = world.a_while(Millis::seconds(45));
-            world.log.lock().mishaps.push((world.now(), world.now() + stall));
-            world.suffer(stall).await;
+            world.hold_up(Millis::seconds(45)).await;
         }
         let (shortest, longest) = world.story.weather.latency;
         self.sleep(Millis(world.number(shortest.0..=longest.0))).await;

@@ -86,6 +86,13 @@ impl World {
         self.agenda.sleep(delay).await;
     }
 
+    /// The same for a process, or its call.
+    pub async fn hold_up(&self, longest: Millis) {
+        let delay = self.a_while(longest);
+        self.log.lock().mishaps.push((self.now(), self.now() + delay));
+        self.suffer(delay).await;
+    }
+
     /// Whether this service has been down at any time since then.
     pub fn was_down(&self, service: Service, since: Timestamp) -> bool {
         self.story

@@ -225,7 +225,9 @@ fn joins(this: &Try, story: &Story, log: &Log) -> Option<Moment> {
             || other.began > answered
     };
     let began = this.began.at;
-    let is_fair = log.mishaps.iter().all(|(from, until)| *until < began || *from > answered.at)
+    // A write that keeps losing to others is given up after this long.
+    let is_fair = answered.at - began < Millis::seconds(8)
+        && log.mishaps.iter().all(|(from, until)| *until < began || *from > answered.at)
         && story.weather.outages.iter().all(|outage| !outage.overlaps(began, answered.at));
     let settled =
         log.tries.iter().find(|later| later.began.at > log.allowance(answered.at) + Millis::hours(3));
