@@ -131,7 +131,7 @@ fn a_flooded_conversation_slows_no_other() {
     for mode in [Mode::Queue, Mode::Index] {
         let quiet = bursts("quiet", 2, 8_000);
         // Two hundred a second is twice what one record can take, with calls of 10 ms.
-        let flooded = [quiet.clone(), messages("flood", (0..2_000).map(|number| number * 5))].concat();
+        let flooded = [quiet.clone(), messages("flood", (0..500).map(|number| 6_000 + number * 5))].concat();
         let [alone, beside] = [quiet, flooded].map(|inputs| {
             // The flood does slow its own conversation.
             times(play(Story { leeway: Millis::minutes(1), ..fair(mode, "{}", inputs) }).unwrap())

@@ -1,7 +1,7 @@
 //! A fault that passes within `reply.patienceMs` causes no failure.
 
 use lull_core::host::{News, Signal};
-use lull_core::{Body, FailureReason, Input, Millis, OutputKind, Status};
+use lull_core::{Body, FailureReason, Input, Millis, OutputKind, Status, Timestamp};
 
 use super::control::bars;
 use super::{Act, Case, Verdict, ensure};
@@ -44,20 +44,23 @@ pub fn each_has_a_cause(case: &Case<'_>) -> Verdict {
     Ok(())
 }
 
+/// A slow or stalled process may date an output before the timer that led to it.
+fn latest(case: &Case<'_>, known: &Decision) -> Timestamp {
+    known.output.at.max(known.moment.at + case.story.weather.skew)
+}
+
 /// Whether faults went on for all of lull's patience, counted from that first try.
 fn outlasts_patience(case: &Case<'_>, first: &Decision, failure: &Decision) -> bool {
     // The last try may begin a pause after the last fault.
     let (patience, pause) = (case.least(|policy| policy.replies().patience_ms), Millis::seconds(30));
-    failure.output.at >= first.output.at + patience
+    latest(case, failure) >= first.output.at + patience
         && failure.excused_until + pause + case.story.grace() >= first.moment.at + patience
 }
 
 fn may_give_up_on_agent<'a>(case: &Case<'a>, last: &'a Decision, failure: &Decision) -> bool {
     let timeout = case.least(|policy| policy.replies().timeout_ms);
     let offers: Vec<_> = case.offers(last).collect();
-    // A slow clock may date the next offer before the timeout that led to it.
-    let latest = |known: &Decision| known.output.at.max(known.moment.at + case.story.weather.skew);
-    let ends = [failure].into_iter().chain(offers.iter().copied()).map(latest);
+    let ends = [failure].into_iter().chain(offers.iter().copied()).map(|known| latest(case, known));
     let waits = ends.zip(&offers).map(|(end, offer)| (end - offer.output.at).0 / timeout.0);
     let is_turn = last.output.body.kind() == OutputKind::Turn;
     // A nudge or an expire comes again under its own id, so its offers cannot be told apart.
