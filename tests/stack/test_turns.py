@@ -18,7 +18,9 @@ def test_a_burst_with_a_redelivery_is_one_turn(stack, chat):
     assert statuses == ["buffered"] * 4
     assert chat.say("my booking", "m2") == "duplicate"
 
-    [event] = eventually(agent.events, "a turn")
+    # Another test's conversation may have its turn meanwhile.
+    eventually(lambda: agent.outputs(chat.id), "a turn")
+    [event] = [event for event in agent.events() if event["detail"]["conversationId"] == chat.id]
     turn = event["detail"]
     assert (event["source"], event["detail-type"]) == ("lull", "turn")
     assert (turn["conversationId"], turn["reason"], turn["isNewSession"]) == (chat.id, "quiet", True)
