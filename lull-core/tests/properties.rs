@@ -3,9 +3,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use lull_core::host::{Carry, Deed, Duties, News, Outcome, Signal, Taken, decide};
 use lull_core::{
-    Body, DropReason, Effects, Input, Message, Millis, Output, OutputKind, Policy, Receipt, Refusal, Request,
-    SettledBy, State, Status, Timestamp, limits, reduce,
+    Body, DropReason, Effects, FailureReason, Incoming, Input, Message, Output, OutputKind, Policy, Refusal,
+    Request, State, Status, Timestamp, limits, reduce,
 };
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -30,25 +31,41 @@ impl Event {
         let text = if name % 8 == 0 { "x".repeat(limits::TEXT_BYTES) } else { format!("text {choice}") };
         let output = outputs.iter().rev().nth(choice / 4).map_or("none", |output| output.id.as_str());
         let (event_id, message_id) = (output.into(), format!("p{}", name % 4));
-        let receipt = match kind {
-            "calling" => Receipt::Calling { event_id, text, first: name % 4 > 0, after: Millis(0) },
-            "taken" => {
-                let settled_by =
-                    [SettledBy::Acceptance, SettledBy::Status, SettledBy::LaterMessage][choice % 3];
-                Receipt::Accepted { event_id, message_id, settled_by }
+        let carry =
+            |deed| Signal::Carry(Carry { caller: (name % 3 / 2).into(), deed, go_on: name % 2 == 0 }).into();
+        match kind {
+            "call" => carry(Deed::Claim(event_id)),
+            "report" => {
+                let (awaits_status, next) = (name % 2 == 0, (name % 5 == 0).then(|| "rest".into()));
+                let outcome = match choice % 4 {
+                    0 => Outcome::Later { wait: None, error: text },
+                    1 if name % 2 == 0 => Outcome::Unknown(text),
+                    _ => Outcome::Taken(Taken {
+                        message_id: Some(message_id),
+                        awaits_status,
+                        next,
+                        has_buttons: false,
+                    }),
+                };
+                carry(Deed::Report { event_id, piece: usize::from(name > 20), outcome })
             }
-            "status" => Receipt::Status { message_id, error: (choice < 2).then_some(text) },
-            "echo" => Receipt::Echo { message_id, text },
-            _ => return self.posted(output, &text, overrides),
-        };
-        Input::Receipt(receipt)
+            "status" => News::Status { message_id, error: (choice < 2).then_some(text) }.into(),
+            "echo" => News::Echo { message_id, text }.into(),
+            _ => match self.posted(output, &text, overrides) {
+                Input::Message(message) if name > 12 => {
+                    Incoming { route: json!({}).try_into().ok(), ..message }.into()
+                }
+                input => input,
+            },
+        }
     }
 
     fn posted(&self, output: &str, text: &str, overrides: &Value) -> Input {
         let Self { kind, name, choice, .. } = *self;
         let body = json!({
             "conversationId": "c", "messageId": name, "workId": name % 2, "claimant": name % 2,
-            "text": text, "at": 100 - choice, "eventId": output, "messages": vec!["part"; choice % 3],
+            "text": text, "at": 100 - choice, "eventId": output, "messages": vec!["part"; choice % 3 + usize::from(kind != "reply")],
+            "as": if name % 3 == 0 { "operator" } else { "business" }, "end": name == 2,
             "handoff": name == 1, "error": (kind == "fail" || name < 4).then_some("no"),
             "policy": if name % 2 == 0 { overrides.clone() } else { json!({ "dedupeWindow": 1_000_000 }) },
         });
@@ -60,9 +77,10 @@ fn events() -> impl Strategy<Value = Vec<Event>> {
     let kind = prop_oneof![
         6 => Just("message"),
         2 => Just("tick"),
-        2 => select(&["calling", "calling", "taken", "taken", "status", "status", "echo"][..]),
+        2 => select(&["call", "call", "report", "report", "status", "status", "echo"][..]),
         4 => select(&["claim", "commit", "reply", "reply", "fail", "delivered", "delivered"][..]),
         2 => select(&["typing", "edit", "delete", "takeover", "release", "release"][..]),
+        1 => select(&["send", "send", "say", "say", "opt-out", "opt-in", "block", "unblock", "unblock"][..]),
         1 => select(&["policy", "policy", "work-started", "work-finished", "reset", "forget"][..]),
     ];
     let step = prop_oneof![Just(0), 0..3_000_i64, 0..20_000_i64, -8_000..0_i64];
@@ -79,13 +97,17 @@ fn overrides() -> impl Strategy<Value = Value> {
     (select(&[0, 2_000, 5_000][..]), any::<[bool; 5]>()).prop_map(|(quiet, [adaptive, grows, nudge, expire, reply])| {
         json!({
             "quietMs": quiet, "takeoverTtlMs": 20_000, "sessionTtlMs": 15_000, "adaptive": adaptive,
+            "history": nudge.then(|| json!({})),
             "growthFactor": if grows { 1.5 } else { 1.0 }, "jitter": if grows { 0.2 } else { 0.0 },
             "nudge": nudge.then(|| json!({ "after": 7_000, "max": 2 })),
             "expire": expire.then(|| json!({ "after": 18_000 })),
-            "reply": reply.then(|| json!({ "timeoutMs": 12_000, "deliveryTimeoutMs": 4_000, "maxTurnsPerMinute": 2 })),
+            "reply": reply.then(|| json!({ "timeoutMs": 12_000, "patienceMs": 40_000, "restart": grows, "fallback": { "after": 9_000, "message": "sorry" },
+                "deliveryTimeoutMs": 4_000, "maxTurnsPerMinute": 2 })),
         })
     })
 }
+
+const END: Timestamp = Timestamp(4_000_000);
 
 /// One call of the reducer.
 #[derive(Debug)]
@@ -104,9 +126,15 @@ struct Run {
 }
 
 impl Run {
-    /// Plays the events, then fires timers until none is left.
+    /// Plays the events, then fires timers until only chores and campaigns can be left.
     fn new(base: &Value, overrides: &Value, events: &[Event]) -> Self {
         let policy = Policy::parse(base.to_string()).unwrap();
+        let relays = events.len().is_multiple_of(2);
+        let policy = policy.with_relay(Duties {
+            agent: relays && policy.reply.is_some(),
+            providers: relays,
+            published: false,
+        });
         let (mut state, mut now) = (State::new("c".parse().unwrap()), Timestamp(1_000_000));
         let (mut calls, mut outputs, mut events) = (Vec::new(), Vec::new(), events.iter());
         loop {
@@ -117,12 +145,18 @@ impl Run {
                         if event.kind == "tick" { Input::Tick } else { event.input(&outputs, overrides) };
                     (input, Timestamp(now.0.saturating_add_signed(event.step)))
                 }
-                (None, Some(due)) => (Input::Tick, due),
-                (None, None) => return Self { policy, calls },
+                (None, Some(due)) if due < END => (Input::Tick, due),
+                (None, _) => return Self { policy, calls },
             };
             let before = state.clone();
-            let result = reduce(&mut state, input.clone(), now, &policy);
-            outputs.extend(result.iter().flat_map(|effects| effects.outputs.clone()));
+            let mut result = reduce(&mut state, input.clone(), now, &policy);
+            if let Ok(effects) = &mut result {
+                // A copy of an earlier output tells nothing new.
+                effects
+                    .outputs
+                    .retain(|output| outputs.iter().all(|earlier: &Output| earlier.id != output.id));
+                outputs.extend(effects.outputs.clone());
+            }
             calls.push(Call { before, input, now, result, after: state.clone() });
             assert!(calls.len() < 1_000, "the timers never end");
         }
@@ -165,6 +199,8 @@ proptest! {
                 let (messages, holder, replaces) = match &output.body {
                     Body::Turn(turn) => (&turn.messages[..], Some(&output.id), Some(turn.supersedes.as_ref())),
                     Body::Drop(dropped) => (dropped.message.as_slice(), None, None),
+                    // It lists again what was dropped while no human came.
+                    Body::Failure(failure) if failure.reason == FailureReason::HandoffUnanswered => continue,
                     Body::Failure(failure) => (&failure.messages[..], None, None),
                     _ => continue,
                 };
@@ -209,7 +245,10 @@ proptest! {
                 _ => {}
             }
             for output in &effects.outputs {
-                let speaks = matches!(output.body.kind(), OutputKind::Turn | OutputKind::Nudge | OutputKind::Send);
+                let speaks = match &output.body {
+                    Body::Send(part) => part.reply_to.is_some(),
+                    body => matches!(body.kind(), OutputKind::Turn | OutputKind::Nudge),
+                };
                 prop_assert!(!speaks || output.at >= until);
             }
         }
@@ -238,6 +277,8 @@ proptest! {
             let mut expected = call.before.clone();
             match (&call.input, call.result.as_ref().map(|effects| effects.status)) {
                 (_, Err(_)) => {}
+                // A report that comes too late still names a message, whose echo must be known.
+                (Input::Signal(Signal::Carry(_)), _) => continue,
                 (_, Ok(Status::Duplicate | Status::Ignored)) => {
                     reduce(&mut expected, Input::Tick, call.now, &run.policy).unwrap();
                 }
@@ -251,9 +292,9 @@ proptest! {
     fn states_and_outputs_come_back_from_storage(base in overrides(), own in overrides(), events in events()) {
         let run = Run::new(&base, &own, &events);
         for (call, Effects { outputs, .. }) in run.taken() {
-            let stored = minicbor::to_vec((&call.after, outputs)).unwrap();
-            let (state, decoded): (State, Vec<Output>) = minicbor::decode(&stored).unwrap();
-            prop_assert_eq!((&state, &decoded), (&call.after, outputs));
+            let events = decide(&mut call.before.clone(), call.input.clone(), call.now, &run.policy).unwrap().events;
+            let stored = minicbor::to_vec((&call.after, &events)).unwrap();
+            prop_assert_eq!(minicbor::decode::<(State, Vec<_>)>(&stored).unwrap(), (call.after.clone(), events));
             prop_assert_eq!(&serde_json::from_value::<Vec<Output>>(json!(outputs)).unwrap(), outputs);
         }
     }

@@ -60,7 +60,7 @@ fn panel(area: &DrawingArea<SVGBackend, Shift>, comparison: &Comparison, most_sp
     let ring = INK.stroke_width(2);
     chart
         .draw_series([Cross::new(point(&comparison.baseline), 5, ring)])?
-        .label("default policy")
+        .label("plain 5 s wait")
         .legend(move |(x, y)| Cross::new((x + 9, y), 5, ring));
     chart
         .draw_series([Circle::new(point(&comparison.recommended), 6, ring)])?

@@ -141,7 +141,7 @@ async fn the_longest_text_fits_a_body_however_it_is_escaped() {
 #[tokio::test]
 async fn a_conversation_that_can_neither_flush_nor_hold_answers_429() {
     let api = Api::new(r#"{"quietMs": 0, "reply": {}}"#);
-    for id in 0..=limits::TURN_MESSAGES {
+    for id in 0..2 * limits::TURN_MESSAGES {
         assert_eq!(api.post("message", INGEST, &message(id, "hi")).await.0, 200);
     }
     assert_eq!(api.post("message", INGEST, &message("more", "hi")).await.0, 429);

@@ -235,3 +235,86 @@ async fn behind_ten_thousand_stalled_handlers_the_rest_wait_in_the_store() -> Re
     assert_eq!(world.log_after(2).await.len(), 10_050);
     Ok(())
 }
+
+#[tokio::test(start_paused = true)]
+async fn of_two_runtimes_on_one_store_only_one_runs_a_slow_handler() -> Result {
+    let world = World::new();
+    let slow = |delivery: lull_runtime::Delivery, _| async move {
+        if delivery.sequence == 1 {
+            sleep(Duration::from_secs(300)).await
+        } else {
+            pending().await
+        }
+        Ok(())
+    };
+    let runtimes = [1, 2].map(|seed| world.builder("{}").seed(seed).on_turn(slow).start());
+    runtimes[0].ingest("c", message("a")).await?;
+    world.log_after(10).await;
+    runtimes[1].ingest("c", message("b")).await?;
+    assert_eq!(world.log_after(600).await, ["5000 turn c 1", "305000 turn c 1"]);
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_changed_retention_reaches_stored_conversations() -> Result {
+    for (before, after, is_kept) in [("10s", "30d", true), ("30d", "10s", false)] {
+        let world = World::new();
+        let first = world.builder(&format!(r#"{{"retentionMs": "{before}"}}"#)).start();
+        first.ingest("c", message("a")).await?;
+        world.log_after(6).await;
+        first.stop().await;
+        world.log_after(60).await;
+        world.builder(&format!(r#"{{"retentionMs": "{after}"}}"#)).start();
+        world.log_after(2).await;
+        assert_eq!(world.store.load(&"c".parse()?).await?.is_some(), is_kept);
+    }
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn timers_go_on_while_an_outlet_is_down() -> Result {
+    struct Down;
+
+    #[async_trait]
+    impl Outlet for Down {
+        async fn publish(&self, _: &[Output]) -> Result {
+            Err("down".into())
+        }
+    }
+
+    let world = World::new();
+    let runtime = world.builder("{}").outlet(|_| Down).start();
+    for id in ["a", "b"] {
+        runtime.ingest("c", message(id)).await?;
+        world.log_after(300).await;
+    }
+    let item = world.store.load(&"c".parse()?).await?.ok_or("no item")?;
+    assert_eq!(Vec::from_iter(item.undelivered()?.iter().map(|turn| turn.at.0)), [5_000, 305_000]);
+    assert!(world.log_after(0).await.len() < 40, "it is tried ever more seldom");
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_handler_can_claim_fail_read_the_history_and_hand_off() -> Result {
+    let world = World::new();
+    let noted = world.clone();
+    let runtime = world
+        .builder(r#"{"quietMs": 0, "reply": {}, "history": {}}"#)
+        .on_turn(move |delivery, turn| {
+            let noted = noted.clone();
+            async move {
+                assert_eq!(delivery.claim("me").await?, Status::Granted);
+                if turn.supersedes.is_none() {
+                    return Ok(delivery.fail("overloaded").await.map(drop)?);
+                }
+                noted.note(format!("{:?}", delivery.history(10).await?.len()));
+                Ok(delivery.handoff([""; 0]).await.map(drop)?)
+            }
+        })
+        .start();
+    runtime.ingest("c", message("a")).await?;
+    assert_eq!(world.log_after(2).await.len(), 3);
+    let waiting = runtime.waiting(None, 10).await?.conversations;
+    assert_eq!(waiting[0].unattended.reason, lull_runtime::core::Need::Handoff);
+    Ok(())
+}

@@ -101,8 +101,17 @@ impl Tempo {
         policy: &ReplyPolicy,
     ) -> Option<(String, Option<Millis>)> {
         let (per_minute, per_day) = (policy.max_turns_per_minute, policy.max_turns_per_day);
+        // Some people chat for a whole day, but they take breaks, and a loop at the limit's pace does not.
+        let pause =
+            self.last.as_ref().zip(turn.first()).map(|(last, first)| first.received_at - last.answered_at);
+        if pause > Some(Millis(DAY.0 / u64::from(per_day))) {
+            self.day = Count::default();
+        }
         let verdict = if self.day.within(DAY, now) >= per_day {
-            (format!("{per_day} turns were answered within a day"), Some(self.day.since + DAY - now))
+            (
+                format!("{per_day} turns were answered within a day, without a break"),
+                Some(self.day.since + DAY - now),
+            )
         } else if self.minute.within(MINUTE, now) >= per_minute {
             (format!("{per_minute} turns were answered within a minute"), None)
         } else if self.repeats_with(turn) > REPEATS {

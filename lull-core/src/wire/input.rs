@@ -11,6 +11,7 @@ use crate::{Content, EventId, Incoming, Json, Millis, Overrides, Refusal, limits
 /// What can happen to a conversation.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
+#[expect(clippy::large_enum_variant, reason = "most inputs are messages")]
 pub enum Input {
     /// The person wrote.
     Message(Incoming),

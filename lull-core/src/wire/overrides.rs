@@ -113,7 +113,7 @@ pub struct ReplyPolicy {
     /// Answered turns in a minute, past which the other side is taken for a bot.
     #[schemars(range(min = 1))]
     pub max_turns_per_minute: u32,
-    /// Answered turns in a day, likewise.
+    /// Answered turns in a day, likewise. A pause of longer than a day divided by this starts the count again.
     #[schemars(range(min = 1))]
     pub max_turns_per_day: u32,
 }

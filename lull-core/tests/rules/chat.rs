@@ -1,6 +1,7 @@
 //! One conversation under test, driven by JSON as a user would drive it.
 
-use lull_core::{Input, InputKind, Policy, Refusal, Request, State, Status, Timestamp, reduce};
+use lull_core::host::{Carry, Chores, Deed, Duties, Leave, News, Outcome, Signal, Taken, decide};
+use lull_core::{Incoming, Input, Policy, Refusal, Request, State, Status, Timestamp};
 use serde_json::{Value, json};
 
 pub const MINUTE: u64 = 60_000;
@@ -9,16 +10,33 @@ pub const DAY: u64 = 24 * HOUR;
 
 pub struct Chat {
     pub state: State,
-    policy: Policy,
-    now: u64,
+    pub policy: Policy,
+    pub now: u64,
     due: Option<Timestamp>,
     pub outputs: Vec<Value>,
+    /// Of the last input.
+    pub chores: Chores,
+    pub answer: Value,
 }
 
 impl Chat {
     pub fn new(policy: Value) -> Self {
-        let policy = Policy::parse(policy.to_string()).unwrap();
-        Self { state: State::new("c".parse().unwrap()), policy, now: 0, due: None, outputs: Vec::new() }
+        Self::named("c", policy)
+    }
+
+    pub fn named(id: &str, policy: Value) -> Self {
+        let (state, policy) = (State::new(id.parse().unwrap()), Policy::parse(policy.to_string()).unwrap());
+        let (now, due, outputs, chores, answer) = Default::default();
+        Self { state, policy, now, due, outputs, chores, answer }
+    }
+
+    /// With lull's relay carrying turns to an agent, and parts to a provider.
+    pub fn relayed(policy: Value) -> Self {
+        let chat = Self::new(policy);
+        Self {
+            policy: chat.policy.with_relay(Duties { agent: true, providers: true, published: false }),
+            ..chat
+        }
     }
 
     /// Lets time pass, with every timer firing on time.
@@ -41,16 +59,20 @@ impl Chat {
         self.at(u64::MAX)
     }
 
-    pub fn apply(&mut self, input: Input) -> Result<Status, Refusal> {
-        let effects = reduce(&mut self.state, input, Timestamp(self.now), &self.policy)?;
-        self.due = effects.schedule;
-        self.outputs.extend(effects.outputs.iter().map(|output| json!(output)));
-        Ok(effects.status)
+    /// Every state goes through storage, as it does between any two inputs.
+    pub fn apply(&mut self, input: impl Into<Input>) -> Result<Status, Refusal> {
+        let decision = decide(&mut self.state, input.into(), Timestamp(self.now), &self.policy)?;
+        let stored: State = minicbor::decode(&minicbor::to_vec(&self.state).unwrap()).unwrap();
+        assert_eq!(stored, self.state);
+        self.due = stored.deadline(&self.policy);
+        self.outputs.extend(decision.events.into_iter().map(|event| json!(event.into_output(stored.id()))));
+        (self.chores, self.answer) = (decision.chores, json!(decision.answer));
+        Ok(decision.answer.status)
     }
 
     pub fn try_post(&mut self, kind: &str, mut body: Value) -> Result<Status, Refusal> {
         body["conversationId"] = "c".into();
-        self.apply(Request::parse(kind.parse::<InputKind>()?, body.to_string().as_bytes())?.input)
+        self.apply(Request::parse(kind.parse()?, body.to_string().as_bytes())?.input)
     }
 
     pub fn post(&mut self, kind: &str, body: Value) -> Status {
@@ -83,6 +105,58 @@ impl Chat {
 
     pub fn claim(&mut self, output: &Value, claimant: &str) -> Status {
         self.post("claim", json!({ "eventId": output["id"], "claimant": claimant }))
+    }
+
+    /// A message through a provider.
+    pub fn receive(&mut self, text: &str, with: impl FnOnce(&mut Incoming)) -> Status {
+        let route = json!({ "to": "c" }).try_into().ok();
+        let mut message = Incoming { route, ..Incoming::new(format!("{text}@{}", self.now), text) };
+        with(&mut message);
+        self.apply(message).unwrap()
+    }
+
+    pub fn text(&mut self, text: &str) -> Status {
+        self.receive(text, |_| ())
+    }
+
+    pub fn carry(&mut self, caller: u64, deed: Deed, go_on: bool) -> (Status, Option<Leave>) {
+        (self.apply(Signal::Carry(Carry { caller, deed, go_on })).unwrap(), self.chores.leave.take())
+    }
+
+    /// The relay claims the latest `send`.
+    pub fn call(&mut self) -> Status {
+        self.carry(1, Deed::Claim(self.last_id("send")), false).0
+    }
+
+    pub fn report(&mut self, outcome: Outcome) -> Status {
+        self.carry(1, Deed::Report { event_id: self.last_id("send"), piece: 0, outcome }, false).0
+    }
+
+    /// The provider takes the latest `send` under this id, and has no more to say of it.
+    pub fn send_as(&mut self, message_id: &str) {
+        assert_eq!(self.call(), Status::Granted);
+        self.report(Outcome::Taken(Taken { message_id: Some(message_id.into()), ..Taken::default() }));
+    }
+
+    pub fn status(&mut self, message_id: &str, error: Option<&str>) -> Status {
+        self.apply(News::Status { message_id: message_id.into(), error: error.map(Into::into) }).unwrap()
+    }
+
+    pub fn last_id(&self, kind: &str) -> lull_core::EventId {
+        self.last(kind)["id"].as_str().unwrap().into()
+    }
+
+    pub fn count(&self, kind: &str) -> usize {
+        self.outputs.iter().filter(|output| output["type"] == kind).count()
+    }
+
+    /// The context of the latest turn, a line each. What still wants an answer ends in `?`.
+    pub fn context(&self) -> Vec<String> {
+        let line = |line: &Value| {
+            let mark = if line["unanswered"] == true { "?" } else { "" };
+            format!("{}: {}{mark}", line["role"].as_str().unwrap(), line["text"].as_str().unwrap())
+        };
+        self.last("turn")["context"].as_array().into_iter().flatten().map(line).collect()
     }
 
     pub fn last(&self, kind: &str) -> Value {

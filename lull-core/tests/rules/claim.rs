@@ -75,3 +75,23 @@ fn an_id_that_was_never_given_out_is_stale() {
         assert_eq!(chat.claim(&json!({ "id": wrong }), "a"), Stale, "{wrong}");
     }
 }
+
+#[test]
+fn a_commit_holds_with_replies_off() {
+    let mut chat = turns(1);
+    let turn = chat.last("turn");
+    chat.claim(&turn, "run");
+    assert_eq!((chat.answer("turn", "commit", json!({})), chat.claim(&turn, "run")), (Granted, Duplicate));
+}
+
+#[test]
+fn a_part_that_timed_out_unclaimed_cannot_follow_a_later_one_and_is_reported() {
+    let mut chat = processing(json!({ "deliveryTimeoutMs": 100 }));
+    chat.reply(&["one", "two", "three"]);
+    let [one, two, three] = [1, 2, 3].map(|index| chat.at(1_200).outputs[index].clone());
+    assert_eq!([&two, &one, &three].map(|send| chat.claim(send, "late")), [Granted, Stale, Granted]);
+    assert_eq!(chat.last("failure")["parts"], json!(["one"]));
+    chat.say("b");
+    let told = json!({ "reason": "deliveryFailed", "sent": ["two", "three"], "cancelled": ["one"] });
+    assert_eq!(chat.at(2_200).last("turn")["interrupted"], told);
+}

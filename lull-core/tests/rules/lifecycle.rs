@@ -84,8 +84,8 @@ fn a_message_applies_an_overdue_expiry_first_and_drops_an_overdue_nudge() {
 }
 
 #[test]
-fn an_outage_ends_in_one_nudge() {
-    let mut chat = chat(json!({ "nudge": { "after": "1m", "max": 5 } }));
+fn a_delay_ends_in_one_nudge() {
+    let mut chat = chat(json!({ "nudge": { "after": "40m", "interval": "1m", "max": 5 } }));
     chat.at(100).late_at(HOUR).apply(Input::Tick).unwrap();
     assert_eq!((chat.outputs.len(), chat.due()), (2, Some(HOUR + MINUTE)));
 }

@@ -1,6 +1,5 @@
-use lull_core::{
-    Incoming, Input, InputKind, Line, Millis, Output, Policy, Refusal, Request, Timestamp, limits,
-};
+use lull_core::host::Cue;
+use lull_core::{Incoming, Input, Millis, Output, Policy, Refusal, Request, Timestamp, limits};
 use serde_json::{Value, json};
 
 use crate::chat::Chat;
@@ -9,7 +8,7 @@ fn message(mut fields: Value) -> Result<Incoming, Refusal> {
     for (key, value) in [("conversationId", "c"), ("messageId", "m"), ("text", "hi")] {
         fields.as_object_mut().unwrap().entry(key).or_insert(value.into());
     }
-    match Request::parse(InputKind::Message, fields.to_string().as_bytes())?.input {
+    match Request::parse("message".parse().unwrap(), fields.to_string().as_bytes())?.input {
         Input::Message(message) => Ok(message),
         other => panic!("read as {other:?}"),
     }
@@ -18,7 +17,7 @@ fn message(mut fields: Value) -> Result<Incoming, Refusal> {
 #[test]
 fn ids_may_be_whole_numbers() {
     let body = br#"{"conversationId": -1001234567890, "messageId": 18446744073709551615, "text": ""}"#;
-    let request = Request::parse(InputKind::Message, body).unwrap();
+    let request = Request::parse("message".parse().unwrap(), body).unwrap();
     assert_eq!(request.conversation.as_str(), "-1001234567890");
     assert_eq!(request.input, Incoming::new("18446744073709551615", "").into());
 }
@@ -87,17 +86,20 @@ fn a_body_must_be_one_json_object() {
         b"{\"conversationId\": \"\xff\"}",
         deep.as_bytes(),
     ] {
-        assert!(Request::parse(InputKind::Message, body).is_err());
+        assert!(Request::parse("message".parse().unwrap(), body).is_err());
     }
-    assert!(Request::parse(InputKind::Typing, "\u{feff}\r\n{\"conversationId\": 1}\r\n".as_bytes()).is_ok());
+    assert!(
+        Request::parse("typing".parse().unwrap(), "\u{feff}\r\n{\"conversationId\": 1}\r\n".as_bytes())
+            .is_ok()
+    );
 }
 
 #[test]
 fn in_a_replay_line_a_number_is_milliseconds() {
-    let line = Line::parse(
+    let line = Cue::parse(
         br#"{"type":"message","conversationId":"c","messageId":"m","text":"","at":5,"receivedAt":9}"#,
     );
-    let Line { arrival, request } = line.unwrap();
+    let Cue { arrival, request } = line.unwrap();
     assert_eq!(arrival, Timestamp(9));
     assert_eq!(request.input, Incoming { at: Some(Timestamp(5)), ..Incoming::new("m", "") }.into());
 }
@@ -150,4 +152,53 @@ fn a_turn_carries_what_it_was_given_and_reads_back() {
         assert_eq!(&turn["messages"][0][key], value);
     }
     assert_eq!(json!(serde_json::from_str::<Output>(&turn.to_string()).unwrap()), turn);
+}
+
+#[test]
+fn a_list_is_no_policy_at_any_depth() {
+    for policy in
+        ["[]", "[1000, 2000]", r#"{"reply": []}"#, r#"{"nudge": [1000, 1000, 1]}"#, r#"{"history": [5]}"#]
+    {
+        assert!(Policy::parse(policy).is_err(), "{policy}");
+        let body = format!(r#"{{"conversationId": "c", "policy": {policy}}}"#);
+        assert!(Request::parse("policy".parse().unwrap(), body.as_bytes()).is_err(), "{policy}");
+    }
+}
+
+#[test]
+fn a_bad_part_is_named_with_its_key() {
+    let choice = json!({ "id": "a", "label": "A" });
+    for (part, field) in [
+        (json!(" "), "messages[1]: is blank"),
+        (json!(7), "messages[1]: invalid type"),
+        (json!({ "text": "a", "colour": "red" }), "messages[1].colour"),
+        (json!({ "text": "a", "format": "html" }), "messages[1].format"),
+        (json!({ "media": { "kind": "image", "url": "file:///etc/hosts" } }), "messages[1].media.url"),
+        (json!({ "media": { "kind": "gif", "url": "https://a.example/a" } }), "messages[1].media.kind"),
+        (json!({ "choices": [choice] }), "messages[1].text"),
+        (json!({ "text": "a", "choices": [choice, choice] }), "messages[1].choices[1].id"),
+        (json!({ "text": "a", "choices": [{ "id": "a", "label": " " }] }), "messages[1].choices[0].label"),
+        (json!({ "template": { "name": "t", "variables": "x" } }), "messages[1].template.variables"),
+    ] {
+        let body = json!({ "conversationId": "c", "as": "business", "messages": ["fine", part] });
+        let refusal = Request::parse("send".parse().unwrap(), body.to_string().as_bytes()).unwrap_err();
+        assert!(refusal.to_string().starts_with(field), "{refusal}");
+    }
+}
+
+#[test]
+fn a_gateways_own_use_of_a_newer_key_is_passed_over() {
+    let body = br#"{"conversationId": "c", "messageId": "m", "text": "", "mentioned": ["x"], "quote": "y", "choice": 1}"#;
+    let input = Request::parse("message".parse().unwrap(), body).unwrap().input;
+    assert_eq!(input, Incoming::new("m", "").into());
+}
+
+#[test]
+fn the_wait_goes_with_replies_unless_it_is_written() {
+    let wait = |json: &str| Policy::parse(json).map(|policy| (policy.quiet_ms.0, policy.adaptive)).unwrap();
+    assert_eq!(wait("{}"), (5_000, false));
+    assert_eq!(wait(r#"{"reply": {}}"#), (800, true));
+    assert_eq!(wait(r#"{"reply": {}, "quietMs": 2000}"#), (2_000, false));
+    assert_eq!(wait(r#"{"reply": {}, "adaptive": false}"#), (5_000, false));
+    assert_eq!(wait(r#"{"reply": {}, "adaptive": true}"#), (5_000, true));
 }

@@ -90,12 +90,13 @@ fn a_silent_agent_is_asked_again_and_then_reported() {
     let first = chat.last("turn");
     chat.say("b");
     assert_eq!(
-        chat.at(5_000).log(),
-        ["1000 turn a", "3000 turn a", "5000 failure agentTimeout", "5000 turn b"]
+        chat.at(6_000).log(),
+        ["1000 turn a", "2000 turn a+b", "4000 turn a+b", "6000 failure agentTimeout"]
     );
     assert_eq!(chat.outputs[1]["supersedes"], first["id"]);
-    assert_eq!(chat.last("failure")["messages"], first["messages"]);
-    assert_eq!(chat.last("turn")["isNewSession"], true, "no agent has seen this session yet");
+    assert_eq!(chat.last("failure")["messages"], chat.last("turn")["messages"]);
+    chat.say("c");
+    assert_eq!(chat.at(7_000).last("turn")["isNewSession"], true, "no agent has seen this session yet");
 }
 
 #[test]
@@ -107,14 +108,14 @@ fn a_committed_turn_is_never_offered_again() {
 
 #[test]
 fn a_full_buffer_behind_a_live_turn_refuses() {
-    let mut chat = processing(json!({}));
-    for number in 0..limits::TURN_MESSAGES {
+    let mut chat = processing(json!({ "maxReprocessAttempts": 0 }));
+    for number in 1..2 * limits::TURN_MESSAGES {
         chat.say(&number.to_string());
     }
     let more = json!({ "messageId": "more", "text": "more" });
     assert!(matches!(chat.try_post("message", more.clone()), Err(Refusal::Full(_))));
     assert_eq!(chat.say("7"), Status::Duplicate);
-    assert_eq!(chat.reply(&[]), Status::Accepted, "the two turns would not fit in one");
+    assert_eq!(chat.reply(&[]), Status::Accepted);
     assert_eq!(chat.post("message", more), Status::Buffered);
 }
 

@@ -1,6 +1,7 @@
 use lull_core::Status;
 use serde_json::json;
 
+use crate::chat::Chat;
 use crate::reply::processing;
 
 #[test]
@@ -19,8 +20,9 @@ fn a_message_cancels_the_rest_and_the_agent_is_told() {
     let mut chat = processing(json!({ "cancelledMessageMaxLength": 2 }));
     chat.reply(&["the first", "👩‍👩‍👧e\u{301}x", "三个字"]);
     chat.say("wait");
-    assert_eq!(chat.deliver(), Status::Stale);
-    let interrupted = json!({ "sent": ["the first"], "cancelled": ["👩‍👩‍👧e\u{301}", "三个"] });
+    assert_eq!(chat.deliver(), Status::Accepted);
+    let interrupted =
+        json!({ "reason": "message", "sent": ["the first"], "cancelled": ["👩‍👩‍👧e\u{301}", "三个"] });
     assert_eq!(chat.at(2_000).last("turn")["interrupted"], interrupted);
     assert_eq!(chat.log()[1..], ["1000 send the first", "2000 turn wait"]);
 }
@@ -42,7 +44,8 @@ fn a_takeover_stops_even_the_part_in_flight() {
     assert_eq!((chat.claim(&chat.last("send"), "relay"), chat.due()), (Status::Stale, None));
     chat.signal("release");
     chat.say("b");
-    assert_eq!(chat.at(2_000).last("turn")["interrupted"]["cancelled"], json!(["two"]));
+    let told = json!({ "reason": "takeover", "sent": [], "cancelled": ["one", "two"] });
+    assert_eq!(chat.at(2_000).last("turn")["interrupted"], told);
 }
 
 #[test]
@@ -82,4 +85,62 @@ fn an_interruption_does_not_lose_a_handoff() {
     chat.answer("turn", "reply", json!({ "messages": ["one", "two"], "handoff": true }));
     assert_eq!(chat.say("ok"), Status::Paused);
     assert_eq!(chat.log()[2..], ["1000 handoff", "1000 drop ok paused"]);
+}
+
+#[test]
+fn a_reply_that_a_human_forestalled_is_told_to_the_agent() {
+    let mut chat = processing(json!({}));
+    chat.signal("takeover");
+    assert_eq!(chat.reply(&["too late"]), Status::Stale);
+    chat.signal("release");
+    chat.say("b");
+    let told = json!({ "reason": "takeover", "sent": [], "cancelled": ["too late"] });
+    assert_eq!(chat.at(2_000).last("turn")["interrupted"], told);
+}
+
+#[test]
+fn interim_parts_settle_nothing_keep_their_order_and_restart_the_timeout() {
+    let mut chat = processing(json!({}));
+    assert_eq!(
+        chat.at(50_000).answer("turn", "say", json!({ "messages": ["one moment"] })),
+        Status::Accepted
+    );
+    chat.at(100_000).answer("turn", "say", json!({ "messages": ["nearly"] }));
+    assert_eq!(chat.reply(&["found it"]), Status::Accepted);
+    chat.at(100_100).deliver();
+    assert_eq!(chat.log()[1..], ["50000 send one moment", "100000 send nearly", "100100 send found it"]);
+    assert_eq!(chat.answer("turn", "say", json!({ "messages": ["more"] })), Status::Stale);
+}
+
+#[test]
+fn an_overtaken_turn_may_say_no_more_and_the_next_knows_what_it_said() {
+    let mut chat = processing(json!({}));
+    chat.answer("turn", "say", json!({ "messages": ["one moment"] }));
+    chat.deliver();
+    chat.say("b");
+    assert_eq!(chat.answer("turn", "say", json!({ "messages": ["more"] })), Status::Stale);
+    assert_eq!(chat.at(2_000).context(), ["agent: one moment"]);
+}
+
+#[test]
+fn a_number_or_a_label_is_a_choice_until_the_subject_changes() {
+    let choices = json!([{ "id": "two", "label": "2" }, { "id": "sat", "label": "Saturday" }, { "id": "sun", "label": "Sunday" }]);
+    let mut chat = processing(json!({}));
+    chat.answer("turn", "reply", json!({ "messages": [{ "text": "Which?", "choices": choices }] }));
+    assert_eq!(chat.last("send")["choices"], choices);
+    for text in ["2", " 3. ", "saturday", "4", "3 please"] {
+        chat.say(text);
+    }
+    let chosen = |chat: &Chat| -> Vec<_> {
+        chat.last("turn")["messages"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|message| message["choice"]["id"].clone())
+            .collect()
+    };
+    assert_eq!(json!(chosen(chat.at(2_000))), json!(["two", "sun", "sat", null, null]));
+    chat.reply(&["How many?"]);
+    chat.say("3");
+    assert_eq!(json!(chosen(chat.at(3_000))), json!([null]));
 }

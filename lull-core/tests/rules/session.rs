@@ -52,7 +52,7 @@ fn reset_flushes_then_starts_afresh() {
 
 #[test]
 fn forget_erases_the_text_and_the_timers_but_not_the_numbering() {
-    let mut chat = Chat::new(json!({ "reply": {}, "expire": { "after": "1h" } }));
+    let mut chat = Chat::new(json!({ "quietMs": "5s", "reply": {}, "expire": { "after": "1h" } }));
     chat.post("takeover", json!({ "text": "secret aside", "takeoverTtlMs": 1 }));
     chat.at(10).say("secret one");
     chat.at(6_000).say("secret two");
@@ -119,4 +119,42 @@ fn a_reset_brings_no_overdue_nudge_or_expiry_with_its_turn() {
     chat.say("a");
     chat.late_at(3 * MINUTE).signal("reset");
     assert_eq!(chat.finish().log(), ["180000 turn a"]);
+}
+
+#[test]
+fn nothing_from_before_a_reset_reaches_the_new_session() {
+    for committed in [false, true] {
+        let mut chat = Chat::new(json!({ "quietMs": 1_000, "reply": { "maxAttempts": 1 } }));
+        chat.post("takeover", json!({ "text": "old context", "takeoverTtlMs": 1 }));
+        chat.at(10).say("a");
+        chat.at(1_010);
+        if committed {
+            chat.answer("turn", "commit", json!({}));
+        }
+        chat.say("b");
+        chat.signal("reset");
+        chat.say("c");
+        let turns: Vec<_> = chat.finish().outputs.iter().filter(|output| output["type"] == "turn").collect();
+        let [.., before, after] = turns[..] else { panic!("{turns:?}") };
+        assert_eq!((&before["session"]["number"], &before["reason"]), (&json!(1), &json!("reset")));
+        assert_eq!((&after["text"], &after["isNewSession"]), (&json!("c"), &json!(true)));
+        assert_eq!((after.get("context"), after.get("supersedes")), (None, None));
+    }
+}
+
+#[test]
+fn the_agent_can_end_the_session_unless_the_person_goes_on() {
+    for (goes_on, status) in [(false, "expired"), (true, "active")] {
+        let mut chat =
+            Chat::new(json!({ "quietMs": 1_000, "reply": {}, "nudge": { "after": "1m", "max": 1 } }));
+        chat.say("bye");
+        chat.at(1_000).answer("turn", "reply", json!({ "messages": ["Goodbye."], "end": true }));
+        if goes_on {
+            chat.say("wait")
+        } else {
+            chat.deliver()
+        };
+        assert_eq!(chat.view()["session"]["status"], status);
+        assert!(goes_on || chat.finish().count("nudge") == 0);
+    }
 }

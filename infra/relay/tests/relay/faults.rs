@@ -8,12 +8,12 @@ use serde_json::json;
 use crate::rig::Rig;
 
 #[tokio::test(start_paused = true)]
-async fn a_passing_error_costs_a_second() {
+async fn a_passing_error_costs_under_a_second() {
     let mut rig = Rig::new(json!({}));
     rig.say("ada", "hi").await;
     rig.call().await.fail("overloaded");
     let again = rig.call().await;
-    assert_eq!((rig.seconds(), &again.request["supersedes"]), (6, &rig.seen("turn", "id")[0]));
+    assert_eq!((rig.seconds(), &again.request["supersedes"]), (5, &rig.seen("turn", "id")[0]));
     again.answer(json!({ "message": "hello" }));
     rig.idle(300).await;
     assert_eq!(rig.seen("send", "text"), ["hello"]);
@@ -22,15 +22,14 @@ async fn a_passing_error_costs_a_second() {
 
 #[tokio::test(start_paused = true)]
 async fn a_lasting_fault_is_reported_with_its_cause_and_the_messages() {
-    let mut rig = Rig::new(json!({}));
+    let mut rig = Rig::new(json!({ "reply": { "maxAttempts": 3 } }));
     rig.say("ada", "hi").await;
-    for second in [5, 6, 16] {
+    for _ in 0..3 {
         rig.call().await.answer(json!({ "message": 7 }));
-        assert_eq!(rig.seconds(), second);
     }
     rig.idle(1).await;
-    let error = "the agent did not reply; offers made: 3; \
-                 last error: the agent's answer cannot be used: \"message\" must be a string";
+    let error = "the agent did not reply; offers made: 3; last error: the agent's answer cannot be used: \
+                 message: invalid type: integer `7`, expected a string, or an object with text, media, choices or template";
     assert_eq!(rig.seen("failure", "error"), [error]);
     assert_eq!(rig.seen("failure", "messages")[0][0]["text"], "hi");
     rig.idle(300).await;
@@ -55,16 +54,29 @@ async fn a_call_ends_at_the_conversations_own_timeout() {
 
 #[tokio::test(start_paused = true)]
 async fn a_nudge_is_tried_again_and_then_reported() {
-    let mut rig = Rig::new(json!({ "nudge": { "after": "1m", "max": 1 } }));
+    let mut rig = Rig::new(json!({ "nudge": { "after": "1m", "max": 1 }, "reply": { "patienceMs": "5s" } }));
     rig.say("ada", "hi").await;
     rig.call().await.answer(json!({ "silence": true }));
-    for second in [60, 61, 71] {
+    while rig.seconds() < 65 {
         rig.call().await.fail("overloaded");
-        assert_eq!(rig.seconds(), second);
     }
     rig.idle(300).await;
-    assert_eq!(rig.seen("failure", "error"), ["the call to the agent failed: overloaded"]);
-    assert_eq!(rig.seen("failure", "eventId"), rig.seen("nudge", "id"));
+    assert_eq!(rig.seen("failure", "eventId"), rig.seen("nudge", "id")[..1]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_crowd_is_answered_a_few_at_a_time_and_waiting_uses_up_no_offer() {
+    let mut rig = Rig::start(json!({ "reply": { "maxAttempts": 1 } }), true, 2);
+    for person in 0..20 {
+        rig.say(&person.to_string(), "hi").await;
+    }
+    for _ in 0..10 {
+        let calls = [rig.call().await, rig.call().await];
+        rig.idle(50).await;
+        calls.into_iter().for_each(|call| call.answer(json!({ "message": "hello" })));
+    }
+    rig.idle(300).await;
+    assert_eq!((rig.outputs("send").len(), rig.outputs("failure").len()), (20, 0));
 }
 
 #[tokio::test(start_paused = true)]

@@ -100,3 +100,46 @@ async fn a_slow_agent_holds_up_no_output() {
     assert_eq!(rig.seen("drop", "conversationId"), ["slow"]);
     assert_eq!(rig.seconds(), 11);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_overtaken_call_is_hung_up_on_when_the_next_begins() {
+    let mut rig = Rig::new(json!({ "quietMs": 0 }));
+    rig.say("ada", "friday").await;
+    let first = rig.call().await;
+    rig.say("ada", "no, saturday").await;
+    let second = rig.call().await;
+    rig.idle(1).await;
+    assert!(first.was_hung_up() && !second.was_hung_up());
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_agent_may_speak_for_longer_than_the_timeout_and_answer_later_under_its_token() {
+    let mut rig = Rig::new(json!({}));
+    rig.say("ada", "a report, please").await;
+    let call = rig.call().await;
+    let token = call.request["commit"]["token"].as_str().unwrap().to_owned();
+    let id = call.request["id"].clone();
+    let body = |text| json!({ "conversationId": "ada", "eventId": id, "messages": [text] });
+    for text in ["one", "two"] {
+        rig.idle(50).await;
+        assert_eq!(rig.post("/v1/say", &token, body(text)).await, "accepted");
+    }
+    call.answer(json!({ "pending": true }));
+    rig.idle(50).await;
+    assert_eq!(rig.post("/v1/reply", &token, body("done")).await, "accepted");
+    rig.idle(300).await;
+    assert_eq!(rig.seen("send", "text"), ["one", "two", "done"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_history_on_a_request_has_the_session_so_far() {
+    let mut rig = Rig::new(json!({ "history": {} }));
+    rig.say("ada", "hi").await;
+    rig.call().await.answer(json!({ "message": "hello" }));
+    rig.idle(1).await;
+    rig.say("ada", "bye").await;
+    let history = rig.call().await.request["history"].take();
+    let lines: Vec<_> =
+        history.as_array().unwrap().iter().map(|line| [&line["role"], &line["text"]]).collect();
+    assert_eq!(lines, [["person", "hi"], ["agent", "hello"]]);
+}

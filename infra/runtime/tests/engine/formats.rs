@@ -7,7 +7,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use lull_runtime::core::{Incoming, Input, Millis, Policy, Receipt, SettledBy, Timestamp};
+use lull_runtime::core::host::{Carry, Deed, Keyword, News, Outcome, Signal, Taken};
+use lull_runtime::core::{Incoming, Millis, Policy, Timestamp};
 use lull_runtime::{Conversations, Error, Item, Stamp, Store, Timers, Wakeup};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -61,7 +62,8 @@ async fn samples() -> Vec<(&'static str, Sample)> {
     let mut samples = Vec::new();
     let mut keep = async |name| samples.push((name, Sample::of(&rig).await));
     let policy = json!({
-        "adaptive": true, "jitter": 0.1, "reply": { "maxAttempts": 2 },
+        "adaptive": true, "jitter": 0.1, "history": {},
+        "reply": { "maxAttempts": 2, "restart": false, "fallback": { "after": "5m", "message": "sorry" } },
         "nudge": { "after": "10m", "max": 1 }, "expire": { "after": "1d" },
     });
     rig.post("policy", json!({ "policy": policy })).await;
@@ -99,21 +101,32 @@ async fn samples() -> Vec<(&'static str, Sample)> {
     rig.answer("turn", "reply", json!({ "messages": ["one", "two"], "handoff": true })).await;
     keep("sending").await;
 
-    let (event_id, after) = (rig.published("send").remove(0).id, Millis(0));
-    let calling = |first| Receipt::Calling { event_id: event_id.clone(), text: "one".into(), first, after };
-    let settled_by = SettledBy::LaterMessage;
-    for receipt in [
-        calling(true),
-        Receipt::Accepted { event_id: event_id.clone(), message_id: "p1".into(), settled_by },
-        calling(false),
-        Receipt::Status { message_id: "p2".into(), error: None },
-        Receipt::Status { message_id: "p3".into(), error: Some("blocked".into()) },
-        Receipt::Echo { message_id: "p4".into(), text: "one".into() },
+    let event_id = rig.published("send").remove(0).id;
+    let carry = |deed| Signal::Carry(Carry { caller: 7, deed, go_on: false });
+    let report = |piece, outcome| carry(Deed::Report { event_id: event_id.clone(), piece, outcome });
+    let taken = Taken { message_id: Some("p1".into()), next: Some("its rest".into()), ..Taken::default() };
+    for signal in [
+        carry(Deed::Claim(event_id.clone())),
+        report(0, Outcome::Taken(taken)),
+        Signal::News(News::Status { message_id: "p2".into(), error: None }),
+        Signal::News(News::Status { message_id: "p3".into(), error: Some("blocked".into()) }),
     ] {
-        rig.submit(Input::Receipt(receipt)).await.unwrap();
+        rig.submit(signal).await.unwrap();
     }
     keep("calling").await;
+
+    rig.submit(report(1, Outcome::Later { wait: Some(Millis::seconds(9)), error: "busy".into() }))
+        .await
+        .unwrap();
+    let choices = json!({ "text": "Friday?", "choices": [{ "id": "y", "label": "Yes" }] });
+    rig.post("send", json!({ "as": "business", "messages": [choices], "idempotencyKey": "k" })).await;
+    keep("resting").await;
+
     rig.post("delivered", json!({ "eventId": event_id })).await;
+    rig.answer("send", "delivered", json!({})).await;
+    say("urgent").await;
+    keep("handed-off").await;
+    rig.answer("send", "delivered", json!({})).await;
 
     rig.post("takeover", json!({ "takeoverTtlMs": "1h", "text": "mine" })).await;
     say("m3").await;
@@ -147,13 +160,16 @@ async fn samples() -> Vec<(&'static str, Sample)> {
         rig.outside().now = later;
     }
     rig.post("typing", json!({})).await;
-    assert_eq!(rig.item().await.undelivered().unwrap().len(), 8);
+    assert_eq!(rig.item().await.undelivered().unwrap().len(), 7);
     keep("undelivered").await;
 
     rig.post("policy", json!({ "policy": { "quietMs": 0, "reply": {} } })).await;
     say("m8").await;
     keep("offered").await;
 
+    let stop =
+        Incoming { keyword: Some(Keyword::Stop), mentioned: Some(true), ..Incoming::new("m9", "STOP") };
+    rig.submit(stop).await.unwrap();
     rig.post("forget", json!({})).await;
     keep("forgotten").await;
     samples
@@ -182,16 +198,19 @@ async fn stored_samples_carry_on_as_they_did_when_written() {
         }
         assert!(path.exists(), "this format has no sample {}", path.display());
     }
-    let paths: Vec<PathBuf> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    let paths: Vec<PathBuf> =
+        folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file()).collect();
     for path in paths {
         let sample: Sample = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
         let found = sample.carry_on().await;
-        assert!(
-            includes(&found, &sample.sequel),
-            "{}:\n{found}\nin place of\n{}",
-            path.display(),
-            sample.sequel
-        );
+        // What a later release does otherwise, on purpose, lies beside the sample.
+        let changed = fs::read(folder.join("changed").join(path.file_name().unwrap()));
+        let expected = changed.map_or(sample.sequel, |json| serde_json::from_slice(&json).unwrap());
+        if let Some(dir) = std::env::var_os("DUMP") {
+            fs::write(Path::new(&dir).join(path.file_name().unwrap()), found.to_string()).unwrap();
+            continue;
+        }
+        assert!(includes(&found, &expected), "{}:\n{found}\nin place of\n{expected}", path.display());
     }
 }
 

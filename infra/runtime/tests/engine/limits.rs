@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use lull_runtime::core::host::{Carry, Deed, News, Outcome, Signal, Taken};
 use lull_runtime::core::{
-    Body, Incoming, Input, Json, Millis, Policy, Receipt, Refusal, SettledBy, State, Status, Timestamp,
+    Body, Incoming, Input, Json, Millis, Outgoing, Policy, Refusal, Speaker, State, Status, Timestamp,
     limits, reduce,
 };
 use lull_runtime::{Error, RECORD_BYTES};
@@ -30,10 +31,6 @@ enum Filling {
 }
 
 const FILLINGS: [Filling; 3] = [Filling::Escapes, Filling::LongIds, Filling::SmallAttachments];
-
-fn cases() -> impl Iterator<Item = (Filling, bool)> {
-    FILLINGS.into_iter().flat_map(|filling| [(filling, false), (filling, true)])
-}
 
 fn escapes(bytes: usize) -> String {
     "\u{1}".repeat(bytes)
@@ -77,8 +74,14 @@ impl Filling {
         let make = |size| (0..count).map(move |number| self.message(&format!("{name}.{number}"), size));
         let is_one_turn = |size: &usize| {
             let mut state = State::new("c".parse().unwrap());
-            let step =
-                |message: Incoming| reduce(&mut state, message.into(), Timestamp(0), &Policy::default());
+            let step = |message| {
+                reduce(
+                    &mut state,
+                    Incoming { alias: None, ..message }.into(),
+                    Timestamp(0),
+                    &Policy::default(),
+                )
+            };
             make(*size)
                 .map(step)
                 .take(count)
@@ -90,8 +93,8 @@ impl Filling {
 }
 
 /// A conversation with all at its limit but the messages: ids, dedupe window, work, claims, receipts
-/// and context. With `echo`, one of the receipts will turn out to be a takeover.
-async fn crowded(echo: bool) -> Rig {
+/// and context.
+async fn crowded() -> Rig {
     let rig = Rig::new(&escapes(limits::ID_BYTES), Policy::default());
     let mut policy = json!({ "dedupeWindow": limits::DEDUPE_WINDOW, "expire": { "after": "1d" } });
     rig.post("policy", json!({ "policy": policy })).await;
@@ -105,6 +108,7 @@ async fn crowded(echo: bool) -> Rig {
         let id = format!("{number:x<0$}", limits::NAME_BYTES);
         rig.post("work-started", json!({ "workId": id, "timeoutMs": "2d" })).await;
     }
+    policy["history"] = json!({});
     policy["nudge"] = json!({ "after": "1h", "interval": "2h", "max": 1 });
     policy["reply"] = json!({ "maxAttempts": 2, "cancelledMessageMaxLength": 10_000 });
     for adaptive in [true, false] {
@@ -112,7 +116,7 @@ async fn crowded(echo: bool) -> Rig {
         rig.post("policy", json!({ "policy": policy })).await;
         rig.submit(Incoming::new("question", "")).await.unwrap();
     }
-    leave_calls_open(&rig, echo).await;
+    hear_from_provider(&rig).await;
     rig.wait(Millis::seconds(15)).await;
     rig.answer("turn", "reply", longest_reply()).await;
     for _ in 0..limits::REPLY_PARTS / 2 {
@@ -125,30 +129,30 @@ async fn crowded(echo: bool) -> Rig {
     rig
 }
 
-/// As many unanswered calls to a provider as are kept, and as many reports that wait for them.
-async fn leave_calls_open(rig: &Rig, echo: bool) {
-    for call in 0..6 {
-        rig.wait(Millis::seconds(15)).await;
-        rig.answer("turn", "reply", json!({ "messages": ["answer"] })).await;
-        let event_id = rig.published("send").pop().unwrap().id;
-        for number in 0..20 {
-            let (event_id, message_id) = (event_id.clone(), format!("{call}.{number}"));
-            let accepted = Receipt::Accepted { event_id, message_id, settled_by: SettledBy::Status };
-            rig.submit(Input::Receipt(accepted)).await.unwrap();
-        }
-        let calling =
-            Receipt::Calling { event_id, text: "answer".into(), first: true, after: Millis::minutes(5) };
-        assert_eq!(rig.submit(Input::Receipt(calling)).await.unwrap(), Status::Granted);
-        rig.submit(Incoming::new(format!("question {call}"), "")).await.unwrap();
+/// As many messages as are remembered, and a call that is cut off with as many reports as wait for one.
+async fn hear_from_provider(rig: &Rig) {
+    let carry =
+        async |deed| rig.submit(Signal::Carry(Carry { caller: 1, deed, go_on: false })).await.unwrap();
+    rig.wait(Millis::seconds(15)).await;
+    rig.answer("turn", "reply", json!({ "messages": ["answer"] })).await;
+    let event_id = rig.published("send").pop().unwrap().id;
+    assert_eq!(carry(Deed::Claim(event_id.clone())).await, Status::Granted);
+    for piece in 0..20 {
+        let taken =
+            Taken { message_id: Some(format!("p{piece}")), next: Some("more".into()), ..Taken::default() };
+        carry(Deed::Report { event_id: event_id.clone(), piece, outcome: Outcome::Taken(taken) }).await;
     }
     for number in (0..8).rev() {
         let (message_id, text) = (number.to_string(), escapes(limits::LINE_BYTES));
         let report = match number {
-            0 if echo => Receipt::Echo { message_id, text },
-            _ => Receipt::Status { message_id, error: Some(text) },
+            0 => News::Echo { message_id, text },
+            _ => News::Status { message_id, error: Some(text) },
         };
-        assert_eq!(rig.submit(Input::Receipt(report)).await.unwrap(), Status::Accepted);
+        assert_eq!(rig.submit(report).await.unwrap(), Status::Accepted);
     }
+    rig.wait(Millis::minutes(1)).await;
+    rig.post("release", json!({})).await;
+    rig.submit(Incoming::new("another question", "")).await.unwrap();
 }
 
 fn longest_reply() -> serde_json::Value {
@@ -157,8 +161,8 @@ fn longest_reply() -> serde_json::Value {
 }
 
 /// A crowded conversation with a full turn live, and another waiting behind it.
-async fn brimming(filling: Filling, echo: bool) -> (Rig, Vec<Incoming>) {
-    let rig = crowded(echo).await;
+async fn brimming(filling: Filling) -> (Rig, Vec<Incoming>) {
+    let rig = crowded().await;
     let (first, second) = (filling.turn(1), filling.turn(2));
     for turn in [&first, &second] {
         for message in turn {
@@ -208,8 +212,8 @@ async fn assert_drains(rig: &Rig, messages: &[Incoming]) {
 
 #[tokio::test]
 async fn a_tick_can_fail_one_full_turn_and_offer_the_next() {
-    for (filling, echo) in cases() {
-        let (rig, messages) = brimming(filling, echo).await;
+    for filling in FILLINGS {
+        let (rig, messages) = brimming(filling).await;
         rig.wait(Millis::minutes(1)).await;
         rig.answer("turn", "claim", json!({ "claimant": "agent" })).await;
         time_out_unheard(&rig).await;
@@ -221,8 +225,8 @@ async fn a_tick_can_fail_one_full_turn_and_offer_the_next() {
 
 #[tokio::test]
 async fn a_human_can_take_over_a_full_buffer_while_the_bus_is_down() {
-    for (filling, echo) in cases() {
-        let (rig, messages) = brimming(filling, echo).await;
+    for filling in FILLINGS {
+        let (rig, messages) = brimming(filling).await;
         time_out_unheard(&rig).await;
         rig.post("takeover", json!({ "text": escapes(limits::LINE_BYTES) })).await;
         assert_drains(&rig, &messages).await;
@@ -232,10 +236,23 @@ async fn a_human_can_take_over_a_full_buffer_while_the_bus_is_down() {
 #[tokio::test]
 async fn the_longest_reply_can_fail_and_hand_off_a_full_buffer_while_the_bus_is_down() {
     for filling in FILLINGS {
-        let (rig, messages) = brimming(filling, false).await;
+        let (rig, messages) = brimming(filling).await;
         assert_eq!(rig.answer("turn", "reply", longest_reply()).await, Status::Accepted);
         rig.outside().bus_is_down = true;
         rig.answer("send", "delivered", json!({ "error": escapes(limits::TEXT_BYTES) })).await;
+        assert_drains(&rig, &messages).await;
+    }
+}
+
+#[tokio::test]
+async fn timers_still_fire_with_a_full_queue_of_reminders_beside_full_turns() {
+    for filling in FILLINGS {
+        let (rig, messages) = brimming(filling).await;
+        for size in [limits::TEXT_BYTES / 2; 2].into_iter().chain([limits::TEXT_BYTES / 16; 16]) {
+            let sent = rig.submit(Input::Send(Outgoing::new(Speaker::Business, [escapes(size)]))).await;
+            assert!(matches!(sent, Ok(Status::Accepted) | Err(Error::Refused(Refusal::Full(_)))), "{sent:?}");
+        }
+        time_out_unheard(&rig).await;
         assert_drains(&rig, &messages).await;
     }
 }

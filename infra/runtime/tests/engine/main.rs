@@ -2,6 +2,8 @@
 #![expect(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
 mod formats;
+mod history;
 mod limits;
+mod rejected;
 mod rig;
 mod wakeups;

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use lull_runtime::core::{ConversationId, Input, Millis, Output, Policy, Request, Status, Timestamp};
 use lull_runtime::{
-    Cause, Clock, Conversations, Engine, Error, Item, MemoryStore, Outlet, Store, Wakeup, Wakeups,
+    Cause, Clock, Conversations, Engine, Error, Item, MemoryStore, Outlet, Rejected, Store, Wakeup, Wakeups,
     async_trait,
 };
 use serde_json::{Value, json};
@@ -15,6 +15,8 @@ pub struct Outside {
     pub queue: Vec<Wakeup>,
     pub bus: Vec<Output>,
     pub bus_is_down: bool,
+    /// The bus refuses for good any output that holds this.
+    pub poison: Option<&'static str>,
 }
 
 #[derive(Default)]
@@ -57,6 +59,10 @@ impl Rig {
     pub async fn answer(&self, output: &str, kind: &str, mut body: Value) -> Status {
         body["eventId"] = json!(self.published(output).last().unwrap().id);
         self.post(kind, body).await
+    }
+
+    pub async fn waiting(&self) -> Value {
+        json!(self.engine.waiting(None, 10).await.unwrap().conversations)
     }
 
     pub fn published(&self, kind: &str) -> Vec<Output> {
@@ -102,7 +108,15 @@ impl Outlet for Ports {
         if outside.bus_is_down {
             return Err("the bus is down".into());
         }
-        outside.bus.extend_from_slice(outputs);
-        Ok(())
+        let is_poisoned =
+            |output: &Output| outside.poison.is_some_and(|poison| json!(output).to_string().contains(poison));
+        let (refused, taken): (Vec<_>, Vec<_>) = outputs.iter().cloned().partition(is_poisoned);
+        outside.bus.extend(taken);
+        let outputs: Vec<_> = refused.into_iter().map(|output| output.id).collect();
+        if outputs.is_empty() {
+            Ok(())
+        } else {
+            Err(Rejected { outputs, error: "MalformedDetail".into() }.into())
+        }
     }
 }

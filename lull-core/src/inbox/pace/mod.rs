@@ -119,8 +119,10 @@ impl Pace {
         // The shortest wait is for parts that a phone sends back to back, as of a long SMS.
         let shortest =
             if self.awaits_caption { seconds(Self::hold(policy)) } else { (dial / 16.0 - free).max(0.0) };
+        // At the default dial of the reply loop, no wait is longer than the usual fixed one.
+        let reach = if policy.reply.is_some() { 6.25 } else { 10.0 };
         // A very low or very high dial carries the limit along with it.
-        let longest = (limit.max(2.0 * dial - limit) - waited).min(10.0 * dial).max(shortest);
+        let longest = (limit.max(2.0 * dial - limit) - waited).min(reach * dial).max(shortest);
 
         let goes_on = self.goes_on.get();
         let (whole, call) = match policy.reply {
