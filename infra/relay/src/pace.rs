@@ -10,9 +10,9 @@ use crate::relay::Throttled;
 const SECOND: Duration = Duration::from_secs(1);
 /// Calls a second that are always tried. A limit may be one conversation's alone.
 const SLOWEST: f64 = 5.0;
-/// What is left of the rate after a throttle, and how it grows back with each second.
-const CUT: f64 = 0.85;
-const GROWTH: f64 = 1.05;
+/// How much of the rate a throttle takes away, and the seconds until it is back.
+const CUT: f64 = 0.15;
+const RECOVERY: f64 = 8.0;
 /// After this long without a throttle, calls are not paced at all.
 const FORGOTTEN: Duration = Duration::from_secs(30);
 
@@ -20,7 +20,7 @@ const FORGOTTEN: Duration = Duration::from_secs(30);
 pub(crate) struct Pace {
     /// When each call of the last second began, less one for each that was throttled.
     taken: VecDeque<Instant>,
-    /// When the rate was last cut, and to what.
+    /// When the rate was last cut, and from what.
     cut: Option<(Instant, f64)>,
     next: Option<Instant>,
 }
@@ -37,8 +37,7 @@ impl Pace {
         self.cut.take_if(|(at, _)| now - *at > FORGOTTEN);
         // From the slot and not from now, or a timer's lateness would lower the rate.
         let slot = self.next.filter(|slot| now - *slot < SECOND / 20).unwrap_or(now);
-        self.next =
-            self.cut.map(|(at, rate)| slot + SECOND.div_f64(rate * GROWTH.powf((now - at).as_secs_f64())));
+        self.next = self.cut.map(|(at, limit)| slot + SECOND.div_f64(rate(limit, now - at)));
     }
 
     pub fn slow_down(&mut self, Throttled(wait): Throttled, now: Instant) {
@@ -46,7 +45,7 @@ impl Pace {
         self.forget_old(now);
         // Calls that were under way together are throttled together, and count once.
         if self.cut.is_none_or(|(at, _)| now - at >= SECOND) {
-            self.cut = Some((now, (self.taken.len() as f64 * CUT).max(SLOWEST)));
+            self.cut = Some((now, (self.taken.len() as f64).max(SLOWEST)));
             self.next = self.next.max(Some(now + wait.unwrap_or_default().min(SECOND)));
         }
     }
@@ -54,4 +53,9 @@ impl Pace {
     fn forget_old(&mut self, now: Instant) {
         while self.taken.pop_front_if(|began| now - *began > SECOND).is_some() {}
     }
+}
+
+/// Lingers near the rate that was throttled, and then leaves it quickly, as TCP's CUBIC does.
+fn rate(limit: f64, since: Duration) -> f64 {
+    limit * (1.0 + CUT * (since.as_secs_f64() / RECOVERY - 1.0).powi(3))
 }
