@@ -129,7 +129,7 @@ async fn stop_waits_for_a_handler_and_its_reply() -> Result {
     let world = World::new();
     let sends = world.clone();
     let runtime = world
-        .builder(r#"{"reply": {}}"#)
+        .builder(r#"{"reply": {}, "quietMs": "5s"}"#)
         .on_turn(|delivery, _| async move {
             sleep(Duration::from_secs(2)).await;
             Ok(delivery.reply(["one", "two"]).await.map(drop)?)

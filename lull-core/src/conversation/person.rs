@@ -4,7 +4,7 @@ use super::Conversation;
 use crate::alias::Link;
 use crate::history::Happening;
 use crate::id::Key;
-use crate::inbox::{Keep, Note, Received};
+use crate::inbox::{Keep, Note, Pace, Received};
 use crate::journal::Step;
 use crate::outbound::{Origin, Stop};
 use crate::{DropReason, Groups, Incoming, Role, Status};
@@ -111,8 +111,16 @@ impl Conversation {
     }
 
     pub(super) fn typing(&mut self, step: &mut Step<'_>) -> Status {
+        // An adaptive wait is a bet that the person has finished, and typing this soon shows it lost.
+        let is_recent = |message: &Received| step.now - message.received_at < Pace::hold(&step.policy);
+        let live = self.bot().and_then(|bot| bot.exchange.live_turn()).filter(|_| step.policy.adaptive);
+        let left_early = live.is_some_and(|turn| turn.messages.iter().any(is_recent)) && self.overtake(step);
+
         let engaged = self.is_engaged();
         let Some(bot) = self.floor.bot_mut() else { return Status::Ignored };
+        if left_early {
+            bot.buffer.reopen(step.now);
+        }
         let touched = self.sessions.touch(engaged, step.now, &step.policy);
         if bot.buffer.typing(step.now) || touched { Status::Accepted } else { Status::Ignored }
     }

@@ -71,7 +71,7 @@ fn an_edit_or_delete_in_the_live_turn_is_a_correction() {
 }
 
 #[test]
-fn by_default_a_question_a_press_and_a_command_do_not_wait_and_pictures_and_typing_do() {
+fn by_default_a_question_a_press_and_a_command_do_not_wait_and_pictures_do() {
     let wait = |policy, act: &dyn Fn(&mut Chat) -> Status| {
         let mut chat = Chat::new(policy);
         act(&mut chat);
@@ -94,6 +94,16 @@ fn by_default_a_question_a_press_and_a_command_do_not_wait_and_pictures_and_typi
         let picture = json!({ "messageId": "p", "text": caption, "attachments": [{}] });
         assert!(wait(default(), &|chat| chat.post("message", picture.clone())) >= 5_000);
     }
-    let typing = |chat: &mut Chat| [chat.say("so"), chat.signal("typing")][1];
-    assert!(wait(default(), &typing) >= 5_000);
+}
+
+#[test]
+fn typing_soon_after_a_turn_that_did_not_wait_takes_it_back_and_holds_it() {
+    let turns = |typing_at| {
+        let mut chat = Chat::new(json!({ "reply": {} }));
+        chat.say("Is it free?");
+        chat.at(typing_at).signal("typing");
+        chat.at(20_000).log()
+    };
+    assert_eq!(turns(2_000), ["0 turn Is it free?", "7000 turn Is it free?"]);
+    assert_eq!(turns(5_000), ["0 turn Is it free?"]);
 }

@@ -206,10 +206,6 @@ async fn stored_samples_carry_on_as_they_did_when_written() {
         // What a later release does otherwise, on purpose, lies beside the sample.
         let changed = fs::read(folder.join("changed").join(path.file_name().unwrap()));
         let expected = changed.map_or(sample.sequel, |json| serde_json::from_slice(&json).unwrap());
-        if let Some(dir) = std::env::var_os("DUMP") {
-            fs::write(Path::new(&dir).join(path.file_name().unwrap()), found.to_string()).unwrap();
-            continue;
-        }
         assert!(includes(&found, &expected), "{}:\n{found}\nin place of\n{expected}", path.display());
     }
 }

@@ -6,8 +6,8 @@ use super::seconds;
 use crate::host::Decision;
 use crate::{Input, Millis};
 
-/// What is assumed of an agent that has not been timed anywhere.
-pub(super) const ASSUMED: Millis = Millis::seconds(3);
+/// What is assumed of an agent that has not been timed anywhere. A first call is a cold one.
+const ASSUMED: Millis = Millis::seconds(6);
 
 #[derive(Clone, Copy, Debug, PartialEq, Encode, Decode)]
 #[cbor(flat)]

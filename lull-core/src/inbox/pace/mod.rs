@@ -16,7 +16,7 @@ mod tests;
 use minicbor::{Decode, Encode};
 
 pub use self::agent_time::UsualAgentTime;
-use self::agent_time::{ASSUMED, AgentTime, blend};
+use self::agent_time::{AgentTime, blend};
 pub use self::cues::{Cues, Habits};
 pub use self::model::Model;
 use crate::{Millis, Policy};
@@ -27,6 +27,8 @@ const CAPTION_CHANCE: f64 = 0.9;
 const CALL_WORTH: f64 = 0.05;
 /// The same with the reply loop, whose dial is lower though a call costs as much.
 const RESTART_WORTH: f64 = 0.15;
+/// The agent, in seconds, beside which a whole burst has its plain worth.
+const TYPICAL_AGENT: f64 = 3.0;
 /// How much more it costs to delay a burst that has already waited once. This keeps the tail short.
 const OVERDUE_COST: f64 = 3.0;
 /// The longest wait in seconds, without and with the reply loop, unless `quietMs` asks for more.
@@ -119,15 +121,13 @@ impl Pace {
         // The shortest wait is for parts that a phone sends back to back, as of a long SMS.
         let shortest =
             if self.awaits_caption { seconds(Self::hold(policy)) } else { (dial / 16.0 - free).max(0.0) };
-        // At the default dial of the reply loop, no wait is longer than the usual fixed one.
-        let reach = if policy.reply.is_some() { 6.25 } else { 10.0 };
         // A very low or very high dial carries the limit along with it.
-        let longest = (limit.max(2.0 * dial - limit) - waited).min(reach * dial).max(shortest);
+        let longest = (limit.max(2.0 * dial - limit) - waited).min(10.0 * dial).max(shortest);
 
         let goes_on = self.goes_on.get();
         let (whole, call) = match policy.reply {
             // A slow agent keeps most bursts whole by itself, and beside a quick one only waiting can.
-            Some(_) => (self.whole.get() * libm::cbrt(seconds(ASSUMED) / agent_time.max(1.0)), RESTART_WORTH),
+            Some(_) => (self.whole.get() * libm::sqrt(TYPICAL_AGENT / agent_time.max(1.0)), RESTART_WORTH),
             None => (self.whole.get(), CALL_WORTH),
         };
         let cost = 1.0 - goes_on + OVERDUE_COST * self.overdue.get();

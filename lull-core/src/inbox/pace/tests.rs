@@ -69,7 +69,7 @@ fn a_bare_attachment_waits_for_its_caption() {
     };
     let wait = |text| Chat::new(r#""quietMs": 1000"#).send(0, picture(text));
     assert_eq!(wait(""), 10_000);
-    assert!(wait("is this the one?") < 100);
+    assert_eq!(wait("is this the one?"), 1_000, "it may be the first of an album");
 }
 
 #[test]
@@ -93,7 +93,7 @@ fn the_slower_the_agent_is_found_to_be_the_less_is_waited() {
     };
     let timed = [1, 3, 15].map(|time| wait(&|pace| pace.time_agent(Millis::seconds(time))));
     assert!(timed[0] > timed[1] && timed[1] > 0 && timed[2] == 0, "{timed:?}");
-    assert_eq!(wait(&|_| ()), timed[1]);
+    assert_eq!(wait(&|_| ()), wait(&|pace| pace.time_agent(Millis::seconds(6))));
     assert_eq!(wait(&|pace| pace.guess_agent(Some(Millis::seconds(1)))), timed[0]);
     let own_first = |pace: &mut Pace| {
         pace.time_agent(Millis::seconds(15));
