@@ -62,8 +62,9 @@ fn message(id: &str) -> Incoming {
 
 #[tokio::test]
 async fn the_memory_store_conforms() -> Result {
-    conformance::store(&MemoryStore::default()).await?;
-    conformance::due_index(&MemoryStore::default()).await
+    conformance::whole_store(&MemoryStore::default()).await?;
+    conformance::due_index(&MemoryStore::default()).await?;
+    conformance::retention(&MemoryStore::default()).await
 }
 
 #[tokio::test(start_paused = true)]
