@@ -102,6 +102,8 @@ impl Engine {
         let policy = self.policy(id).await?;
         let is_bulk = matches!(input, Input::Message(_) | Input::Edit(_) | Input::Send(_) | Input::Say(_));
         let by_relay = matches!(input, Input::Signal(Signal::Carry(_)));
+        // The time for a call runs from its leave, so a slow read or a lost race must not use it up.
+        let starts_a_call = by_relay || matches!(input, Input::Claim(_));
         let mut write = Write::new(id, &policy).for_input(if is_bulk { CONTROL_ROOM } else { 0 }, by_relay);
         // The steps of a link go back and forth, and each record is as the last step there left it.
         let earlier = written.iter().position(|earlier| earlier.conversation() == id);
@@ -117,7 +119,8 @@ impl Engine {
             let uncleared =
                 record.outbox.iter().any(|event| is_published(event.id())).then(|| record.clone());
             record.clear(is_published);
-            let (decision, mut kinds) = reduce(record, input.clone(), received_at, &policy)?;
+            let now = if starts_a_call { self.clock.now() } else { received_at };
+            let (decision, mut kinds) = reduce(record, input.clone(), now, &policy)?;
             if is_forget {
                 record.outbox.clear();
                 kinds.clear();

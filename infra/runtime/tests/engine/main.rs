@@ -6,4 +6,5 @@ mod history;
 mod limits;
 mod rejected;
 mod rig;
+mod stalls;
 mod wakeups;

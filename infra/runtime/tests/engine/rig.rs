@@ -1,5 +1,6 @@
 //! One conversation on an engine whose clock, queue and bus the test works by hand.
 
+use std::mem;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use lull_runtime::core::{ConversationId, Input, Millis, Output, Policy, Request, Status, Timestamp};
@@ -17,6 +18,8 @@ pub struct Outside {
     pub bus_is_down: bool,
     /// The bus refuses for good any output that holds this.
     pub poison: Option<&'static str>,
+    /// Passes just after the next look at the clock.
+    pub stall: Millis,
 }
 
 #[derive(Default)]
@@ -89,7 +92,9 @@ impl Rig {
 
 impl Clock for Ports {
     fn now(&self) -> Timestamp {
-        self.0.lock().unwrap().now
+        let mut outside = self.0.lock().unwrap();
+        let later = outside.now + mem::take(&mut outside.stall);
+        mem::replace(&mut outside.now, later)
     }
 }
 
