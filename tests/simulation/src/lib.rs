@@ -128,7 +128,7 @@ pub fn explore(mode: Mode, seeds: Range<u64>) -> Result<Tally, String> {
         }
     }
     let list = |(promise, seeds): (&&str, &Vec<u64>)| {
-        format!("{promise}: {} in all, from seeds {:?}\n", seeds.len(), &seeds[..seeds.len().min(8)])
+        format!("{promise}: {} in all, seeds {seeds:?}\n", seeds.len())
     };
     let (list, mode) = (broken.iter().map(list).collect::<String>(), format!("{mode:?}").to_lowercase());
     if broken.is_empty() {

@@ -47,7 +47,7 @@ pub struct Call {
     pub send: Output,
     pub piece: usize,
     pub by_relay: bool,
-    /// When the try that got the leave began, and when that was decided.
+    /// When the try that got the leave began, or the part was announced if later; and when it got it.
     pub asked: Moment,
     pub granted: Moment,
     /// When the provider took it.

@@ -30,7 +30,9 @@ pub async fn call(
     grant: &Response,
     by_relay: bool,
 ) -> Outcome {
-    let (asked, granted) = (grant.asked, grant.decided);
+    // A slow try goes on to whatever part is next by then, which need not have been there as it began.
+    let announced = world.log.lock().decision(&send.id).map_or(grant.asked, |known| known.moment);
+    let (asked, granted) = (grant.asked.max(announced), grant.decided);
     let call = Call { send, piece, by_relay, asked, granted, taken: None, went_wrong: false, bounced: false };
     let (text, rest) = (call.part().text.clone(), format!("the rest of {}", call.part().text));
     let (text, next) =

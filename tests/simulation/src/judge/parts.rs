@@ -61,9 +61,11 @@ pub fn each_goes_out_or_is_accounted_for(case: &Case<'_>) -> Verdict {
     Ok(())
 }
 
-/// Whether its parts were queued: lull said so, or announced one.
+/// Whether it queued its parts: lull said so, or went on to announce one that no earlier try had brought out.
 pub fn is_accepted(case: &Case<'_>, act: &Act<'_>) -> bool {
-    let is_announced = |text: &String| case.sends().any(|(_, part)| part.text == *text);
+    let is_announced = |text: &String| {
+        case.sends().find(|(_, part)| part.text == *text).is_some_and(|(first, _)| first.moment > act.from)
+    };
     act.parts().first().is_some_and(|first| match act.status {
         Some(status) => status == Status::Accepted,
         None => is_announced(&first.text),

@@ -161,8 +161,11 @@ pub fn nothing_is_early(case: &Case<'_>) -> Verdict {
 /// Otherwise a lost wake-up would go unseen whenever a later input came along in the end.
 pub fn no_turn_is_late(case: &Case<'_>) -> Verdict {
     let has_parts = case.sends().next().is_some();
+    let had_replies = case.most(|policy| policy.reply.is_some());
     let longest = case.most(|policy| match &policy.reply {
         Some(reply) => reply.timeout_ms.max(LONGEST_CALL),
+        // A turn that was open as replies were turned off is waited for by the default timeout.
+        None if had_replies => policy.replies().timeout_ms,
         None if has_parts => LONGEST_CALL,
         None if policy.adaptive || policy.growth_factor > 1.0 || policy.jitter > 0.0 => policy.max_wait_ms,
         None => policy.quiet_ms,
