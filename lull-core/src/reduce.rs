@@ -67,12 +67,17 @@ pub struct Decision {
 /// Applies an input that lull received at `now`.
 ///
 /// An input that has no effect leaves the state equal to what it was, so it need not be stored.
+/// No history is kept, since that takes a store.
 ///
 /// # Errors
 ///
 /// The input is past a limit or makes no sense, or the conversation is full. The state is untouched.
 pub fn reduce(state: &mut State, input: Input, now: Timestamp, policy: &Policy) -> Result<Effects, Refusal> {
-    Ok(decide(state, input, now, policy)?.into_effects(state, policy))
+    let decision = decide(state, input, now, policy)?;
+    if let Holding::Conversation(conversation) = &mut state.holding {
+        conversation.drop_history();
+    }
+    Ok(decision.into_effects(state, policy))
 }
 
 impl Decision {

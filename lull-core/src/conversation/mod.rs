@@ -67,6 +67,10 @@ impl Conversation {
         self.overrides.as_ref().map_or_else(|| base.clone(), |overrides| base.overlay(overrides))
     }
 
+    pub fn drop_history(&mut self) {
+        self.history = History::default();
+    }
+
     /// Every refusal that depends on the state comes here, before anything has changed.
     pub fn admit(&self, input: &Input, now: Timestamp, base: &Policy) -> Result<(), Refusal> {
         let live = self.bot().and_then(|bot| bot.exchange.live_turn()).map_or(&[][..], |turn| &turn.messages);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use lull_core::host::{Outcome, Signal, Stored, Transcript};
-use lull_core::{Output, Quote, Timestamp};
+use lull_core::{Incoming, Input, Output, Policy, Quote, State, Timestamp, reduce};
 use serde_json::{Value, json};
 
 use crate::chat::{Chat, HOUR, MINUTE};
@@ -141,4 +141,16 @@ fn it_costs_nothing_when_off() {
     assert_eq!(chat.finish().state.unfiled(), None);
     chat.signal("forget");
     assert_eq!((chat.chores.erase.take(), chat.due()), (None, None));
+}
+
+#[test]
+fn the_bare_reducer_keeps_none_and_sets_no_timer_to_erase_it() {
+    let play = |policy: &str| {
+        let (mut state, policy) = (State::new("c".parse().unwrap()), Policy::parse(policy).unwrap());
+        for input in [Incoming::new("m1", "hi").into(), Input::Forget] {
+            reduce(&mut state, input, Timestamp(0), &policy).unwrap();
+        }
+        state
+    };
+    assert_eq!(play(r#"{"history": {}}"#), play("{}"));
 }
