@@ -88,7 +88,7 @@ impl Policy {
     /// The usual wait.
     pub(crate) const QUIET: Millis = Millis::seconds(5);
     /// The adaptive wait's dial where an early turn costs only a restart. It splits as many bursts as the usual wait.
-    const QUIET_WITH_REPLIES: Millis = Millis(900);
+    const QUIET_WITH_REPLIES: Millis = Millis(800);
 
     /// Reads a policy's JSON, refusing an unknown key or a senseless value by name.
     pub fn parse(json: impl AsRef<[u8]>) -> Result<Self, Refusal> {

@@ -197,7 +197,7 @@ fn a_gateways_own_use_of_a_newer_key_is_passed_over() {
 fn the_wait_goes_with_replies_unless_it_is_written() {
     let wait = |json: &str| Policy::parse(json).map(|policy| (policy.quiet_ms.0, policy.adaptive)).unwrap();
     assert_eq!(wait("{}"), (5_000, false));
-    assert_eq!(wait(r#"{"reply": {}}"#), (900, true));
+    assert_eq!(wait(r#"{"reply": {}}"#), (800, true));
     assert_eq!(wait(r#"{"reply": {}, "quietMs": 2000}"#), (2_000, false));
     assert_eq!(wait(r#"{"reply": {}, "adaptive": false}"#), (5_000, false));
     assert_eq!(wait(r#"{"reply": {}, "adaptive": true}"#), (5_000, true));

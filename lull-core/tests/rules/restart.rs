@@ -107,3 +107,13 @@ fn typing_soon_after_a_turn_that_did_not_wait_takes_it_back_and_holds_it() {
     assert_eq!(turns(2_000), ["0 turn Is it free?", "7000 turn Is it free?"]);
     assert_eq!(turns(5_000), ["0 turn Is it free?"]);
 }
+
+#[test]
+fn by_default_fragments_that_are_fired_off_make_one_turn() {
+    let mut chat = Chat::new(json!({ "reply": {} }));
+    for (at, text) in [(0, "hi"), (300, "i wanted to ask"), (1_500, "about the flat")] {
+        chat.at(at).say(text);
+    }
+    let turns = &chat.at(20_000).outputs;
+    assert_eq!((turns.len(), turns[0]["messages"].as_array().unwrap().len()), (1, 3));
+}

@@ -104,7 +104,7 @@ fn length(text: &str) -> usize {
 }
 
 /// Whether a question mark, of any script, closes a sentence of the text.
-fn asks(text: &str) -> bool {
+pub(super) fn asks(text: &str) -> bool {
     text.char_indices().any(|(at, mark)| {
         let (before, after) = (&text[..at], &text[at + mark.len_utf8()..]);
         match mark {

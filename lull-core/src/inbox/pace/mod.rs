@@ -17,8 +17,10 @@ use minicbor::{Decode, Encode};
 
 pub use self::agent_time::UsualAgentTime;
 use self::agent_time::{AgentTime, blend};
+use self::cues::asks;
 pub use self::cues::{Cues, Habits};
 pub use self::model::Model;
+use crate::stored::is_default;
 use crate::{Millis, Policy};
 
 /// The chance that a caption follows a message with no text. Assumed: the corpora hold no pictures.
@@ -34,6 +36,8 @@ const OVERDUE_COST: f64 = 3.0;
 /// The longest wait in seconds, without and with the reply loop, unless `quietMs` asks for more.
 /// Either way an agent of 3 s answers within 11 s.
 const LIMITS: (f64, f64) = (10.0, 7.9);
+/// Fragments that are fired off come at most this far apart. The corpora hold few, and phones many.
+const FRAGMENT_GAP: Millis = Millis(1_250);
 /// The waits that are compared, between the shortest and the longest.
 const STEPS: u8 = 20;
 
@@ -61,6 +65,9 @@ pub(crate) struct Pace {
     waited: Option<Millis>,
     #[n(7)]
     agent_time: Option<AgentTime>,
+    /// The message asks nothing, and is a stranger's first or came hard on the last.
+    #[cbor(n(8), skip_if = "is_default")]
+    may_be_fragment: bool,
 }
 
 impl Pace {
@@ -76,6 +83,7 @@ impl Pace {
             false => (opens, 0.0),
         };
         self.awaits_caption = text.trim().is_empty();
+        self.may_be_fragment = !asks(text) && gap.is_none_or(|gap| gap <= FRAGMENT_GAP);
         self.goes_on = Share::new(if self.awaits_caption { CAPTION_CHANCE } else { goes_on });
         self.next_gap = millis(libm::exp(Model::weigh(&model.next_gap, &cues.next_gap)));
         self.whole = Share::new(whole);
@@ -118,9 +126,14 @@ impl Pace {
             true => (agent_time, LIMITS.1, self.waited.map_or(0.0, seconds)),
             false => (0.0, LIMITS.0, 0.0),
         };
-        // The shortest wait is for parts that a phone sends back to back, as of a long SMS.
-        let shortest =
-            if self.awaits_caption { seconds(Self::hold(policy)) } else { (dial / 16.0 - free).max(0.0) };
+        let shortest = if self.awaits_caption {
+            seconds(Self::hold(policy))
+        } else if self.may_be_fragment && policy.reply.is_some() {
+            seconds(FRAGMENT_GAP).min(2.0 * dial)
+        } else {
+            // For parts that a phone sends back to back, as of a long SMS.
+            (dial / 16.0 - free).max(0.0)
+        };
         // A very low or very high dial carries the limit along with it.
         let longest = (limit.max(2.0 * dial - limit) - waited).min(10.0 * dial).max(shortest);
 

@@ -87,7 +87,7 @@ fn the_slower_the_agent_is_found_to_be_the_less_is_waited() {
     let policy = Policy::default().with_replies();
     let wait = |learn: &dyn Fn(&mut Pace)| {
         let mut pace = Pace::default();
-        pace.observe("so", None, false);
+        pace.observe("so", Some(Millis::minutes(1)), false);
         learn(&mut pace);
         pace.quiet(true, &policy).0
     };
