@@ -87,19 +87,19 @@ fn the_slower_the_agent_is_found_to_be_the_less_is_waited() {
     let policy = Policy::default().with_replies();
     let wait = |learn: &dyn Fn(&mut Pace)| {
         let mut pace = Pace::default();
-        pace.observe("so", Some(Millis::minutes(1)), false);
+        pace.observe("so", None, false);
         learn(&mut pace);
         pace.quiet(true, &policy).0
     };
     let timed = [1, 3, 15].map(|time| wait(&|pace| pace.time_agent(Millis::seconds(time))));
-    assert!(timed[0] > timed[1] && timed[1] > 0 && timed[2] == 0, "{timed:?}");
+    assert!(timed[0] > timed[1] && timed[1] > timed[2] && timed[2] == 1_250, "{timed:?}");
     assert_eq!(wait(&|_| ()), wait(&|pace| pace.time_agent(Millis::seconds(6))));
     assert_eq!(wait(&|pace| pace.guess_agent(Some(Millis::seconds(1)))), timed[0]);
     let own_first = |pace: &mut Pace| {
         pace.time_agent(Millis::seconds(15));
         pace.guess_agent(Some(Millis::seconds(1)));
     };
-    assert_eq!(wait(&own_first), 0);
+    assert_eq!(wait(&own_first), timed[2]);
 }
 
 #[test]
