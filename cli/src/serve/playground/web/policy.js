@@ -100,6 +100,8 @@ export class Policy {
     $("adaptive").checked = this.#inForce.adaptive;
     const keys = Object.keys(this.#scene).join(", ");
     write($("borrowed"), keys && `For this scene only: ${keys}`);
-    if ($("policy-json").value === shownJson) $("policy-json").value = shownJson = JSON.stringify(own, null, 2);
+    // Writing to the box would drop the selection of someone who is about to type over it.
+    const box = $("policy-json");
+    if (box.value === shownJson && box !== document.activeElement) box.value = shownJson = JSON.stringify(own, null, 2);
   }
 }
