@@ -143,7 +143,7 @@ impl Link {
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
 pub(crate) struct Parcel {
     #[n(0)]
-    packed_at: Timestamp,
+    pub packed_at: Timestamp,
     #[n(1)]
     pub route: Option<Json>,
     #[n(2)]

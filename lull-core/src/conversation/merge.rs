@@ -36,7 +36,9 @@ impl Conversation {
         self.link.get_or_insert(link);
         let Some((parcel, forgotten)) = parcel else { return Status::Accepted };
 
-        let Parcel { route, conversation: mut other, .. } = *parcel;
+        let Parcel { packed_at, route, conversation: mut other } = *parcel;
+        // Or a slower clock could date the next turn inside a takeover that ended under the alias.
+        step.now = step.now.max(packed_at);
         self.seen.absorb(std::mem::take(&mut other.seen), step.policy.dedupe_window);
         self.consent.absorb(other.consent);
         self.forgotten_at = self.forgotten_at.max(other.forgotten_at);

@@ -134,3 +134,13 @@ fn the_alias_lasts_as_long_as_an_opt_out() {
     assert_eq!(pair.phone.state.retained_until(&pair.phone.policy), None);
     assert!(matches!(pair.at(900 * DAY).phone.apply(Input::Typing), Err(Refusal::Moved { .. })));
 }
+
+#[test]
+fn time_does_not_run_backwards_across_the_join() {
+    let mut pair = Pair::new(json!({ "quietMs": 0 }));
+    pair.phone.post("takeover", json!({ "takeoverTtlMs": 2_000 }));
+    pair.phone.at(3_000);
+    pair.user.at(1_000);
+    pair.link(3);
+    assert_eq!(pair.user.log(), ["3000 turn b"]);
+}
