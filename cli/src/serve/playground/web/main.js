@@ -21,8 +21,9 @@ async function start(name) {
   await next.follow(() => {
     $("login").hidden = true;
     $("main").hidden = false;
+    const isEditing = document.activeElement === $("policy-json");
     if (scene) run(scene.play(next));
-    else if (matchMedia("(pointer: fine)").matches) $("text").focus({ preventScroll: true });
+    else if (!isEditing && matchMedia("(pointer: fine)").matches) $("text").focus({ preventScroll: true });
   });
 
   sessionStorage.removeItem("token");
